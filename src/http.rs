@@ -1,0 +1,27 @@
+//! The one async runtime and HTTP client. The rest of greenkeep is plain blocking code on threads.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::Result;
+
+pub fn block_on<T>(future: impl Future<Output = T>) -> T {
+    static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
+        tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .enable_all()
+            .build()
+            .expect("the system can start two threads")
+    });
+    RUNTIME.block_on(future)
+}
+
+/// A client that follows no redirect, so that a token cannot be carried to another host.
+pub fn client(timeout: Duration) -> Result<reqwest::Client> {
+    Ok(reqwest::Client::builder()
+        .user_agent(concat!("greenkeep/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(15))
+        .timeout(timeout)
+        .build()?)
+}

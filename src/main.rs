@@ -1,0 +1,5 @@
+mod failure;
+mod forge;
+mod http;
+
+fn main() {}
