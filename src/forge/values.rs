@@ -1,0 +1,153 @@
+//! What every forge's replies are turned into.
+
+use jiff::Timestamp;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Repository {
+    pub default_branch: String,
+    /// Whether the token's owner may push a branch, and so open a pull request from it.
+    pub can_push: bool,
+    pub has_issues: bool,
+    pub has_pulls: bool,
+    pub allows_squash: bool,
+    pub is_archived: bool,
+}
+
+/// What a branch asks of a pull request, as far as the token may see.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Protection {
+    pub is_protected: bool,
+    /// Names of checks. On Gitea they may be glob patterns.
+    pub required_checks: Vec<String>,
+    pub required_approvals: u32,
+    pub has_merge_queue: bool,
+}
+
+/// An issue or a pull request. GitLab numbers them separately.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Thread {
+    Issue(u64),
+    Pull(u64),
+}
+
+impl Thread {
+    pub fn number(self) -> u64 {
+        let (Self::Issue(number) | Self::Pull(number)) = self;
+        number
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Filter {
+    Open,
+    /// Merged pull requests too.
+    Closed,
+    All,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Issue {
+    pub number: u64,
+    pub url: String,
+    pub title: String,
+    pub body: String,
+    /// Trust a hidden marker only if this is [`Forge::user`](super::Forge::user).
+    pub author: String,
+    pub labels: Vec<String>,
+    pub is_open: bool,
+    pub created_at: Timestamp,
+    pub closed_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Comment {
+    /// Later comments have higher ids.
+    pub id: u64,
+    pub author: String,
+    pub body: String,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PullState {
+    Open,
+    Merged,
+    /// Closed without merging.
+    Closed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Pull {
+    pub number: u64,
+    pub url: String,
+    /// Without the prefix that marks a draft on Gitea and GitLab.
+    pub title: String,
+    pub body: String,
+    pub author: String,
+    pub labels: Vec<String>,
+    pub state: PullState,
+    pub is_draft: bool,
+    pub branch: String,
+    pub base: String,
+    pub head_sha: String,
+    pub is_from_fork: bool,
+    pub created_at: Timestamp,
+    /// When it was merged or closed.
+    pub closed_at: Option<Timestamp>,
+    pub merged_at: Option<Timestamp>,
+    /// The commit that brought it into the base branch. Only once merged.
+    pub merge_commit: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct NewPull<'a> {
+    pub branch: &'a str,
+    pub base: &'a str,
+    pub title: &'a str,
+    pub body: &'a str,
+    /// On GitHub these take a second request, so a pull request may exist without them.
+    pub labels: &'a [&'a str],
+    pub is_draft: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Commit {
+    pub sha: String,
+    pub author_name: String,
+    pub author_email: String,
+    /// Differs from the author's after a person amends or rebases.
+    pub committer_email: String,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Squash<'a> {
+    /// The commit that was gated.
+    pub sha: &'a str,
+    pub subject: &'a str,
+    pub body: &'a str,
+}
+
+/// How a request to merge ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Merge {
+    /// By this request or an earlier one.
+    Merged {
+        commit: String,
+    },
+    /// A merge queue has it and will merge or drop it later.
+    Queued,
+    HeadMoved,
+    /// The base moved, and the forge wants the branch brought up to date.
+    Behind,
+    Conflict,
+    ChecksPending,
+    ChecksFailed,
+    NeedsApproval,
+    /// The forge is still working out whether it can merge. Ask again soon.
+    NotReady,
+    Draft,
+    Closed,
+    /// Anything else, in the forge's words.
+    Refused(String),
+}
