@@ -1,5 +1,14 @@
+mod clone;
+mod config;
 mod failure;
 mod forge;
+mod git;
 mod http;
+mod mask;
+mod process;
+mod text;
+mod toolchain;
+mod trail;
+mod work;
 
 fn main() {}

@@ -1,0 +1,13 @@
+//! The first stage: a mirror in the cache, and a throwaway work tree made from it.
+
+mod address;
+mod changes;
+mod checkout;
+mod mirror;
+mod source;
+mod submodules;
+
+pub use address::{Address, Remote};
+pub use checkout::{Checkout, sweep};
+pub use mirror::Mirror;
+pub use source::Source;

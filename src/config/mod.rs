@@ -1,0 +1,17 @@
+//! The user's settings and secrets, a repository's policy, and where files live.
+
+mod parse;
+mod paths;
+mod policy;
+mod repo;
+mod secrets;
+mod services;
+mod user;
+
+pub use parse::{parse, read_settings};
+pub use paths::{Paths, expand_home};
+pub use policy::{POLICY_FILE, Policy};
+pub use repo::RepoSettings;
+pub use secrets::{Secrets, read_env_file};
+pub use services::*;
+pub use user::Config;

@@ -1,0 +1,185 @@
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use schemars::JsonSchema;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use super::parse;
+use crate::work::Verdict;
+
+pub const POLICY_FILE: &str = ".greenkeep/policy.toml";
+
+/// No policy can open these: a change could otherwise loosen the rules for the next one.
+const ALWAYS_FORBIDDEN: &[&str] = &[".greenkeep", "CODEOWNERS", ".gitattributes", ".gitmodules"];
+
+#[rustfmt::skip]
+const FORBIDDEN_BY_DEFAULT: &[&str] = &[
+    ".github", ".gitea", ".forgejo", ".gitlab", ".gitlab-ci.yml", ".circleci", ".ci", ".woodpecker*", ".travis.yml",
+    ".drone.yml", ".buildkite", "Jenkinsfile", "azure-pipelines.yml", "bitbucket-pipelines.yml",
+    "migrations", "**/alembic/versions", "auth", "auth.*", "authentication", "authentication.*",
+];
+
+/// A repository's rules, in `.greenkeep/policy.toml` on its base branch.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// Patterns as in `.gitignore`. They replace the default list: CI config, migrations and auth.
+    #[schemars(with = "Vec<String>")]
+    forbidden_paths: Forbidden,
+    pub limits: Limits,
+    pub mutation: Mutation,
+    pub trust: Trust,
+    pub categories: BTreeMap<Category, CategoryRules>,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub max_files_changed: usize,
+    /// Lines added plus lines removed.
+    pub max_diff_lines: usize,
+    /// Pull requests waiting for a person in this repository.
+    pub max_open_prs: usize,
+    /// Tickets that the scout has proposed and nobody has decided on.
+    pub max_open_proposals: usize,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mutation {
+    /// The size of a proposal's sample.
+    pub max_mutants: usize,
+    /// Below this share of caught mutants a proposal becomes a draft.
+    #[serde(deserialize_with = "parse::share")]
+    pub min_score: f64,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Trust {
+    /// How many of a category's last closed pull requests count.
+    pub window: usize,
+    pub min_samples: usize,
+    #[serde(deserialize_with = "parse::share")]
+    pub promote_at: f64,
+    #[serde(deserialize_with = "parse::share")]
+    pub demote_below: f64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Deserialize, serde::Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Category {
+    /// What the bug hunt finds. The others are categories of tickets.
+    Bug,
+    Bugfix,
+    DocsGap,
+    Cleanup,
+    Perf,
+    DependencyUpgrade,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CategoryRules {
+    pub enabled: Option<bool>,
+    pub require_repro_test: Option<bool>,
+    pub max_level: Option<Verdict>,
+}
+
+impl Policy {
+    /// `text` is the policy file's, if the repository has one.
+    pub fn parse(text: Option<&str>) -> Result<Self> {
+        parse::parse(POLICY_FILE, text.unwrap_or_default())
+    }
+
+    pub fn forbids(&self, path: &str) -> bool {
+        self.forbidden_paths.0.is_match(path)
+    }
+}
+
+#[derive(Debug, Clone)]
+struct Forbidden(GlobSet);
+
+impl Forbidden {
+    fn new<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<Self, globset::Error> {
+        let mut set = GlobSetBuilder::new();
+        for pattern in patterns.chain(ALWAYS_FORBIDDEN.iter().copied()) {
+            let pattern = pattern.trim().replace('\\', "/");
+            let pattern = pattern.trim_end_matches('/');
+            let anywhere = if pattern.contains('/') { "" } else { "**/" };
+            let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+            for inside in ["", "/**"] {
+                // Some file systems ignore case.
+                set.add(
+                    GlobBuilder::new(&format!("{anywhere}{pattern}{inside}"))
+                        .case_insensitive(true)
+                        .build()?,
+                );
+            }
+        }
+        set.build().map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Forbidden {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let patterns = Vec::<String>::deserialize(deserializer)?;
+        if patterns.iter().any(|pattern| pattern.starts_with('!')) {
+            return Err(Error::custom("a pattern cannot start with `!`: list only what is forbidden"));
+        }
+        Self::new(patterns.iter().map(String::as_str)).map_err(Error::custom)
+    }
+}
+
+impl Default for Forbidden {
+    fn default() -> Self {
+        static DEFAULT: std::sync::LazyLock<Forbidden> = std::sync::LazyLock::new(|| {
+            Forbidden::new(FORBIDDEN_BY_DEFAULT.iter().copied()).expect("the default patterns are valid")
+        });
+        DEFAULT.clone()
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { max_files_changed: 8, max_diff_lines: 300, max_open_prs: 3, max_open_proposals: 10 }
+    }
+}
+
+impl Default for Mutation {
+    fn default() -> Self {
+        Self { max_mutants: 8, min_score: 0.5 }
+    }
+}
+
+impl Default for Trust {
+    fn default() -> Self {
+        Self { window: 20, min_samples: 5, promote_at: 0.8, demote_below: 0.5 }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ci_migrations_and_auth_are_forbidden_by_default() {
+        let policy = Policy::parse(None).unwrap();
+        for path in [".github/workflows/ci.yml", "app/migrations/0001.py", "src/auth.py", "docs/CODEOWNERS"] {
+            assert!(policy.forbids(path), "{path}");
+        }
+        assert!(!policy.forbids("src/author.py"));
+    }
+
+    #[test]
+    fn a_list_replaces_the_defaults_but_never_opens_the_policy_itself() {
+        let policy =
+            Policy::parse(Some("forbidden_paths = ['billing/', './src/core', '*.sql', 'a/**']")).unwrap();
+        for path in ["x/billing/tax.py", "src/core/a.py", "db/init.sql", "a/b/c", ".greenkeep/policy.toml"] {
+            assert!(policy.forbids(path), "{path}");
+        }
+        assert!(!policy.forbids("src/auth.py") && !policy.forbids("x/src/core/a.py"));
+    }
+}

@@ -1,0 +1,138 @@
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::TrackerSettings;
+
+/// The user's settings for one repository.
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RepoSettings {
+    /// A path, `owner/name` or a git URL.
+    pub path: String,
+    /// When false, only a run that names this repository touches it.
+    pub enabled: bool,
+    /// The folder to install and test in, if not the top one.
+    pub tests: String,
+    pub pytest_args: Vec<String>,
+    /// The Python version to test with, such as "3.12".
+    pub python: Option<String>,
+    /// Without a lock: install no release newer than this date, such as "2026-06-01".
+    pub exclude_newer: Option<String>,
+    /// How long an install or one run of the suite may take.
+    pub timeout_minutes: u64,
+    /// Run this suite while no other runs, as one that needs a fixed port does.
+    pub run_alone: bool,
+    /// Have a model look for bugs once nothing else is left.
+    pub hunt: bool,
+    /// A file of variables for the tests, relative to your checkout. Mutants and generated tests never get it.
+    pub env_file: Option<PathBuf>,
+    /// Names of variables that the tests may see. Mutants and generated tests never do.
+    pub env: Vec<String>,
+    /// Further paths that the repository's code may read.
+    pub read_paths: Vec<PathBuf>,
+    /// Further paths that the repository's code may write.
+    pub write_paths: Vec<PathBuf>,
+    /// When false, the tests get loopback only. Installs still reach the package index.
+    pub network: bool,
+    /// When false, the repository's code runs with all your rights.
+    pub sandbox: bool,
+    /// Where labelled tickets come from. The default is the forge's own issues.
+    pub tracker: Option<TrackerSettings>,
+}
+
+impl Default for RepoSettings {
+    fn default() -> Self {
+        Self {
+            path: String::new(),
+            enabled: true,
+            tests: String::new(),
+            pytest_args: Vec::new(),
+            python: None,
+            exclude_newer: None,
+            timeout_minutes: 30,
+            run_alone: false,
+            hunt: false,
+            env_file: None,
+            env: Vec::new(),
+            read_paths: Vec::new(),
+            write_paths: Vec::new(),
+            network: true,
+            sandbox: true,
+            tracker: None,
+        }
+    }
+}
+
+impl RepoSettings {
+    pub fn at(path: &str) -> Self {
+        Self { path: path.to_owned(), ..Self::default() }
+    }
+
+    pub fn timeout(&self) -> Duration {
+        Duration::from_secs(self.timeout_minutes.saturating_mul(60))
+    }
+
+    /// `tests` as a prefix for paths: empty, or ending in a slash.
+    pub fn root_prefix(&self) -> String {
+        let folders = self.tests.split(['/', '\\']).filter(|part| !matches!(*part, "" | "."));
+        folders.map(|folder| format!("{folder}/")).collect()
+    }
+}
+
+#[derive(JsonSchema)]
+#[schemars(untagged, rename = "Repo")]
+pub enum Entry {
+    Address(String),
+    Table(Box<RepoSettings>),
+}
+
+pub fn entries<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<RepoSettings>, D::Error> {
+    let settings = |entry| match entry {
+        Entry::Address(path) => RepoSettings::at(&path),
+        Entry::Table(settings) => *settings,
+    };
+    Ok(Vec::<Entry>::deserialize(deserializer)?.into_iter().map(settings).collect())
+}
+
+// Derived, an untagged enum would lose the unknown key and its line.
+impl<'de> Deserialize<'de> for Entry {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(EntryVisitor)
+    }
+}
+
+struct EntryVisitor;
+
+impl<'de> Visitor<'de> for EntryVisitor {
+    type Value = Entry;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a path, owner/name, a git URL, or a table with `path`")
+    }
+
+    fn visit_str<E: Error>(self, address: &str) -> Result<Entry, E> {
+        match address.trim() {
+            "" => Err(E::custom("a repository cannot be an empty string")),
+            address => Ok(Entry::Address(address.to_owned())),
+        }
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entry, A::Error> {
+        let settings = RepoSettings::deserialize(MapAccessDeserializer::new(map))?;
+        if settings.path.trim().is_empty() {
+            return Err(Error::missing_field("path"));
+        }
+        if settings.tests.starts_with(['/', '~'])
+            || settings.root_prefix().split('/').any(|part| part == "..")
+        {
+            return Err(Error::custom("`tests` must be a folder inside the repository"));
+        }
+        Ok(Entry::Table(Box::new(settings)))
+    }
+}

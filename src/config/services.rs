@@ -1,0 +1,71 @@
+//! Settings for the outside services: models, forges and trackers.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use url::Url;
+
+use super::parse;
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ModelSettings {
+    pub backend: Backend,
+    /// The model that writes patches.
+    pub name: String,
+    /// The model that reviews and plans.
+    pub review_name: String,
+    /// For the `openai` backend, such as "http://127.0.0.1:11434/v1".
+    #[schemars(with = "Option<String>")]
+    pub base_url: Option<Url>,
+    /// For the `openai` backend: the name of the variable that holds the key.
+    pub api_key_env: Option<String>,
+    #[serde(deserialize_with = "parse::dollars")]
+    pub max_usd_per_task: f64,
+    #[serde(deserialize_with = "parse::dollars")]
+    pub max_usd_per_day: f64,
+}
+
+impl Default for ModelSettings {
+    fn default() -> Self {
+        Self {
+            backend: Backend::Claude,
+            name: "claude-sonnet-5-5".to_owned(),
+            review_name: "claude-opus-5-5".to_owned(),
+            base_url: None,
+            api_key_env: None,
+            max_usd_per_task: 2.0,
+            max_usd_per_day: 10.0,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Backend {
+    Claude,
+    OpenAi,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ForgeSettings {
+    pub kind: ForgeKind,
+    /// The address of the forge's web pages.
+    #[schemars(with = "String")]
+    pub url: Url,
+    /// The name of the variable that holds the token.
+    pub token_env: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ForgeKind {
+    GitHub,
+    #[serde(alias = "forgejo")]
+    Gitea,
+    GitLab,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct TrackerSettings {}

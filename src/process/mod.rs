@@ -1,0 +1,13 @@
+//! The only place that starts a child: its environment, timeout, process group and sandbox.
+
+mod child;
+mod command;
+mod environment;
+mod sandbox;
+mod signals;
+
+pub use child::{Output, Running, Status};
+pub use command::Cmd;
+pub use environment::{Pass, find_program, search_path};
+pub use sandbox::{Network, Protection, Sandbox};
+pub use signals::{check_interrupted, handle_signals, sleep};

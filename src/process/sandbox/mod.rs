@@ -1,0 +1,142 @@
+//! Confines a repository's code: Landlock on Linux, `sandbox-exec` on macOS.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(any(target_os = "macos", test))]
+mod macos;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+#[cfg(target_os = "linux")]
+use linux as platform;
+#[cfg(target_os = "macos")]
+use macos as platform;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Network {
+    Open,
+    LoopbackOnly,
+}
+
+/// What a child may reach. Everything that is not listed is closed to it.
+#[derive(Debug, Clone)]
+pub struct Sandbox {
+    pub enabled: bool,
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// Closed even where they lie inside a readable folder. A path listed inside one of these stays open.
+    pub hidden: Vec<PathBuf>,
+    pub network: Network,
+}
+
+/// What this system can enforce.
+#[derive(Debug, Clone, Copy)]
+pub struct Protection {
+    pub files: bool,
+    /// Sockets outside the sandbox, such as the SSH agent's and the desktop bus.
+    pub sockets: bool,
+    pub network: bool,
+}
+
+#[rustfmt::skip]
+const SYSTEM_FOLDERS: &[&str] = &[
+    "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/usr", "/etc", "/opt", "/nix", "/snap", "/proc", "/sys",
+    "/run/systemd/resolve", "/run/resolvconf", "/run/NetworkManager/resolv.conf", "/run/current-system",
+    "/mnt/wsl/resolv.conf", "/var/cache/fontconfig", "/home/linuxbrew",
+    "/System", "/Library", "/Applications", "/private/etc", "/private/var/db", "/private/var/select",
+];
+
+/// Where version managers keep interpreters and compilers. None of them holds a login.
+#[rustfmt::skip]
+const TOOLS_IN_HOME: &[&str] = &[
+    ".pyenv", ".asdf", ".nvm", ".volta", ".rustup", ".cargo/bin", ".local/bin", ".local/share/uv/python",
+    ".local/share/mise/installs", ".local/share/fnm",
+];
+
+const CERTIFICATE_VARIABLES: &[&str] =
+    &["SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"];
+
+impl Sandbox {
+    /// Programs, libraries and certificates can be read; nothing can be written.
+    pub fn system(hidden: Vec<PathBuf>) -> Self {
+        let home = std::env::home_dir().unwrap_or_default();
+        let readable = (SYSTEM_FOLDERS.iter().map(PathBuf::from))
+            .chain(TOOLS_IN_HOME.iter().map(|folder| home.join(folder)))
+            .chain(super::search_path())
+            .chain(CERTIFICATE_VARIABLES.iter().filter_map(std::env::var_os).map(PathBuf::from))
+            .filter(|path| !home.starts_with(path))
+            .collect();
+        let hidden = hidden.into_iter().chain([home, "/etc/shadow".into(), "/etc/ssh".into()]).collect();
+        Self { enabled: true, readable, writable: Vec::new(), hidden, network: Network::Open }
+    }
+
+    pub fn read(mut self, path: impl AsRef<Path>) -> Self {
+        self.readable.push(path.as_ref().to_owned());
+        self
+    }
+
+    pub fn write(mut self, path: impl AsRef<Path>) -> Self {
+        self.writable.push(path.as_ref().to_owned());
+        self
+    }
+
+    pub fn network(mut self, network: Network) -> Self {
+        self.network = network;
+        self
+    }
+
+    pub(super) fn command(&self, program: &OsStr) -> Result<Command> {
+        if self.enabled && Protection::here().files {
+            platform::command(self, program)
+        } else {
+            Ok(Command::new(program))
+        }
+    }
+}
+
+impl Protection {
+    pub fn here() -> Self {
+        static HERE: std::sync::LazyLock<Protection> = std::sync::LazyLock::new(platform::protection);
+        *HERE
+    }
+
+    /// What is missing, in words for the owner.
+    pub fn gap(self) -> Option<&'static str> {
+        if !self.files {
+            Some("this system has no sandbox: the repository's code runs with all your rights")
+        } else if !self.sockets {
+            Some(
+                "this system's sandbox cannot keep the repository's code from the SSH agent or the desktop bus",
+            )
+        } else if !self.network {
+            Some(
+                "this system's sandbox cannot turn the network off, so mutants and generated tests can reach it",
+            )
+        } else {
+            None
+        }
+    }
+}
+
+/// The paths that exist, with their links resolved.
+#[cfg(any(target_os = "linux", target_os = "macos", test))]
+fn resolved(paths: &[PathBuf]) -> Vec<PathBuf> {
+    paths.iter().filter_map(|path| path.canonicalize().ok()).collect()
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+mod platform {
+    use super::*;
+
+    pub fn protection() -> Protection {
+        Protection { files: false, sockets: false, network: false }
+    }
+
+    pub fn command(_sandbox: &Sandbox, _program: &OsStr) -> Result<Command> {
+        anyhow::bail!("this system has no sandbox")
+    }
+}

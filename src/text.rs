@@ -1,0 +1,70 @@
+//! Small helpers for the words that greenkeep prints, and for naming things by their content.
+
+use sha2::{Digest, Sha256};
+
+/// Twelve hex digits that name a sequence of parts.
+pub fn short_hash<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    format!("{:x}", hasher.finalize())[..12].to_owned()
+}
+
+/// `1 test`, `2 tests`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a, b, c and 4 more`.
+pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(most).map(|item| item.as_ref().to_owned()).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// One line of at most `width` characters, cut at a word.
+pub fn one_line(text: &str, width: usize) -> String {
+    let line = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().count() <= width {
+        return line;
+    }
+    let fitting: String = line.chars().take(width).collect();
+    let kept = match fitting.rsplit_once(' ') {
+        Some((words, _)) => words.to_owned(),
+        None => fitting.chars().take(width.saturating_sub(1)).collect(),
+    };
+    format!("{}…", kept.trim_end_matches([',', ';', ':']))
+}
+
+pub fn last_lines(text: &str, most: usize) -> String {
+    let lines: Vec<&str> = text.trim_end().lines().collect();
+    lines[lines.len().saturating_sub(most)..].join("\n")
+}
+
+/// Drops the control characters with which foreign text could steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_is_cut_at_a_word_within_its_width() {
+        assert_eq!(one_line("one two,\nthree", 12), "one two…");
+        assert_eq!(one_line("one two", 7), "one two");
+        assert_eq!(one_line("ééééé", 3), "éé…");
+        assert_eq!(one_line("a\x1b[2Jb", 9), "a[2Jb");
+    }
+
+    #[test]
+    fn the_split_between_parts_changes_the_hash() {
+        assert_ne!(short_hash(["ab", "c"]), short_hash(["a", "bc"]));
+    }
+}

@@ -1,0 +1,65 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A difference from the checkout's base commit. `Checkout` makes these.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Change {
+    pub files: Vec<FileChange>,
+    pub diff: String,
+    /// The git tree that results. It is what the gate judges and what gets committed.
+    pub tree: String,
+    pub author: Author,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    /// `None` for a new file.
+    pub before: Option<String>,
+    /// `None` for a deleted file.
+    pub after: Option<String>,
+    /// Set when this is more than an edit of text. The texts are then not to be relied on.
+    pub oddity: Option<Oddity>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Oddity {
+    /// Holds a NUL byte, or is not UTF-8.
+    Binary,
+    Symlink,
+    Submodule,
+    ModeChange,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Author {
+    /// A deterministic tool, with its version.
+    Tool(String),
+    Model {
+        name: String,
+        prompt_hash: String,
+    },
+    /// A diff from outside, as `greenkeep gate` gets.
+    Unknown,
+}
+
+impl Change {
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| file.path.as_str())
+    }
+
+    pub fn file(&self, path: &str) -> Option<&FileChange> {
+        self.files.iter().find(|file| file.path == path)
+    }
+}
+
+impl fmt::Display for Author {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Tool(tool) => f.write_str(tool),
+            Self::Model { name, prompt_hash } => write!(f, "{name} (prompt {prompt_hash})"),
+            Self::Unknown => f.write_str("a patch file"),
+        }
+    }
+}

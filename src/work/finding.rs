@@ -1,0 +1,90 @@
+use serde::Serialize;
+
+use super::{Kind, WhyNot};
+use crate::text;
+use crate::toolchain::Diagnostic;
+
+#[derive(Debug, Clone)]
+pub struct Finding {
+    /// Stable across runs, and across edits elsewhere in the file.
+    pub id: String,
+    pub kind: Kind,
+    pub rule: String,
+    pub path: Option<String>,
+    pub line: Option<u32>,
+    pub title: String,
+    /// A likely bug or a security risk, as opposed to style.
+    pub serious: bool,
+    pub subject: Subject,
+    /// Set when the finding cannot be worked now.
+    pub why_not: Option<WhyNot>,
+}
+
+/// What a finder hands to its patcher and its checks.
+#[derive(Debug, Clone)]
+pub enum Subject {
+    Lint(Diagnostic),
+}
+
+impl Finding {
+    /// `repository` is the checkout's identity. `identity` tells this finding from others of its rule.
+    pub fn new(repository: &str, kind: Kind, rule: &str, identity: &[&str], subject: Subject) -> Self {
+        let parts = [repository, kind.traits().name, rule].into_iter().chain(identity.iter().copied());
+        Self {
+            id: text::short_hash(parts),
+            kind,
+            rule: rule.to_owned(),
+            path: None,
+            line: None,
+            title: String::new(),
+            serious: false,
+            subject,
+            why_not: None,
+        }
+    }
+
+    pub fn order(&self) -> u8 {
+        let traits = self.kind.traits();
+        if self.serious { traits.serious_order } else { traits.order }
+    }
+
+    /// Keeps the first reason given.
+    pub fn hold(&mut self, why_not: WhyNot) {
+        self.why_not.get_or_insert(why_not);
+    }
+
+    /// `src/tags.py:3`, or as much of it as there is.
+    pub fn location(&self) -> String {
+        match (&self.path, self.line) {
+            (Some(path), Some(line)) => format!("{path}:{line}"),
+            (path, _) => path.clone().unwrap_or_default(),
+        }
+    }
+}
+
+impl Serialize for Finding {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Public<'a> {
+            id: &'a str,
+            kind: Kind,
+            rule: &'a str,
+            path: Option<&'a str>,
+            line: Option<u32>,
+            title: &'a str,
+            workable: bool,
+            why_not: Option<String>,
+        }
+        Public {
+            id: &self.id,
+            kind: self.kind,
+            rule: &self.rule,
+            path: self.path.as_deref(),
+            line: self.line,
+            title: &self.title,
+            workable: self.why_not.is_none(),
+            why_not: self.why_not.as_ref().map(WhyNot::to_string),
+        }
+        .serialize(serializer)
+    }
+}

@@ -1,0 +1,187 @@
+//! Everything that differs between kinds of work, in one table.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Verdict;
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, clap::ValueEnum,
+)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Vulnerable,
+    Lint,
+    Untested,
+    Outdated,
+    Readiness,
+    Bug,
+    Ticket,
+    Agent,
+}
+
+/// What a change may touch, within the policy.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    /// The finding's file. With no finding: source files, or one test file.
+    FindingFile,
+    /// The lock file, which size limits do not count.
+    Lock,
+    NewTests,
+    FindingFileAndNewTest,
+    /// Whatever the policy allows.
+    Policy,
+    /// What the agent's brief allows.
+    Brief,
+}
+
+/// What the gate needs beyond the checks that every kind must pass.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Evidence {
+    /// The changed code ran, its mutants are caught or the rewrite is known safe, imports and comments are intact.
+    ProvenEdit,
+    LockComparison,
+    StrongerTests,
+    ReadyPackage,
+    Reproduction,
+    CategoryTests,
+    AgentReport,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Review {
+    Never,
+    IfModelWritten,
+    Always,
+}
+
+/// A run lands at most one change per repository in each slot.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    Upkeep,
+    Ticket,
+    Agent,
+}
+
+#[derive(Debug)]
+pub struct Traits {
+    pub name: &'static str,
+    /// Lower goes first.
+    pub order: u8,
+    /// The order of a finding that points at a likely bug or a security risk.
+    pub serious_order: u8,
+    pub slot: Slot,
+    pub best: Verdict,
+    pub scope: Scope,
+    pub evidence: &'static [Evidence],
+    pub review: Review,
+    pub commit_type: &'static str,
+    pub max_attempts: u32,
+    /// Exempt from the merge budget, from `max_open_prs` and from a repository's rest.
+    pub urgent: bool,
+    /// Otherwise a draft opens nothing, and waits until the tests change.
+    pub opens_drafts: bool,
+    pub needs_green_baseline: bool,
+}
+
+const UPKEEP: Traits = Traits {
+    name: "",
+    order: 0,
+    serious_order: 0,
+    slot: Slot::Upkeep,
+    best: Verdict::Merge,
+    scope: Scope::FindingFile,
+    evidence: &[],
+    review: Review::IfModelWritten,
+    commit_type: "fix",
+    max_attempts: 3,
+    urgent: false,
+    opens_drafts: false,
+    needs_green_baseline: true,
+};
+
+const BUMP: Traits = Traits {
+    scope: Scope::Lock,
+    evidence: &[Evidence::LockComparison],
+    review: Review::Never,
+    max_attempts: 1,
+    ..UPKEEP
+};
+
+impl Kind {
+    pub fn traits(self) -> &'static Traits {
+        match self {
+            Self::Vulnerable => &Traits { name: "vulnerable", urgent: true, opens_drafts: true, ..BUMP },
+            Self::Lint => &Traits {
+                name: "lint",
+                serious_order: 1,
+                order: 5,
+                evidence: &[Evidence::ProvenEdit],
+                ..UPKEEP
+            },
+            Self::Untested => &Traits {
+                name: "untested",
+                order: 2,
+                serious_order: 2,
+                scope: Scope::NewTests,
+                evidence: &[Evidence::StrongerTests],
+                review: Review::Always,
+                commit_type: "test",
+                ..UPKEEP
+            },
+            Self::Outdated => {
+                &Traits { name: "outdated", order: 3, serious_order: 3, commit_type: "chore", ..BUMP }
+            }
+            Self::Readiness => &Traits {
+                name: "readiness",
+                order: 4,
+                serious_order: 4,
+                evidence: &[Evidence::ReadyPackage],
+                commit_type: "docs",
+                ..UPKEEP
+            },
+            Self::Bug => &Traits {
+                name: "bug",
+                order: 6,
+                serious_order: 6,
+                scope: Scope::FindingFileAndNewTest,
+                evidence: &[Evidence::Reproduction],
+                review: Review::Always,
+                ..UPKEEP
+            },
+            Self::Ticket => &Traits {
+                name: "ticket",
+                order: 7,
+                serious_order: 7,
+                slot: Slot::Ticket,
+                best: Verdict::Propose,
+                scope: Scope::Policy,
+                evidence: &[Evidence::CategoryTests],
+                review: Review::Always,
+                opens_drafts: true,
+                ..UPKEEP
+            },
+            Self::Agent => &Traits {
+                name: "agent",
+                order: 8,
+                serious_order: 8,
+                slot: Slot::Agent,
+                best: Verdict::Propose,
+                scope: Scope::Brief,
+                evidence: &[Evidence::AgentReport],
+                review: Review::Never,
+                commit_type: "chore",
+                opens_drafts: true,
+                needs_green_baseline: false,
+                ..UPKEEP
+            },
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.traits().name)
+    }
+}

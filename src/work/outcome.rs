@@ -1,0 +1,62 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{CheckResult, Finding};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ending {
+    Merged,
+    Proposed,
+    Drafted,
+    Shadowed,
+    Failed,
+    Parked,
+    Waiting,
+}
+
+/// What a run did about one finding.
+#[derive(Debug, Clone, Serialize)]
+pub struct Outcome {
+    pub finding: Finding,
+    pub result: Ending,
+    pub attempts: u32,
+    pub reason: Option<String>,
+    pub url: Option<String>,
+    pub diff: Option<String>,
+    pub commit_message: Option<String>,
+    /// The gate's evidence on the last attempt.
+    pub checks: Vec<CheckResult>,
+    pub cost_usd: f64,
+}
+
+impl Outcome {
+    pub fn new(finding: &Finding, result: Ending) -> Self {
+        Self {
+            finding: finding.clone(),
+            result,
+            attempts: 0,
+            reason: None,
+            url: None,
+            diff: None,
+            commit_message: None,
+            checks: Vec::new(),
+            cost_usd: 0.0,
+        }
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Merged => "merged",
+            Self::Proposed => "proposed",
+            Self::Drafted => "drafted",
+            Self::Shadowed => "shadowed",
+            Self::Failed => "failed",
+            Self::Parked => "parked",
+            Self::Waiting => "waiting",
+        })
+    }
+}

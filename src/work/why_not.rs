@@ -1,0 +1,18 @@
+/// Why a finding is not worked now. The text completes "not workable: …".
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum WhyNot {
+    #[error("the tests fail before any change")]
+    RedBaseline,
+    #[error("the repository has no tests to prove a fix")]
+    NoTests,
+    #[error("no test runs line {0}")]
+    NotCovered(u32),
+    #[error("the policy forbids changes to {0}")]
+    ForbiddenPath(String),
+    #[error("it needs a model, and {0}")]
+    NeedsModel(String),
+    #[error("waiting for better tests: {0}")]
+    WeakTests(String),
+    #[error("parked: {0}")]
+    Parked(String),
+}

@@ -1,0 +1,13 @@
+//! Sample repositories, the binary under test, and doubles for the services that cannot run here.
+
+mod greenkeep;
+mod repo;
+
+pub use greenkeep::{Greenkeep, Ran};
+pub use repo::Repo;
+
+/// The value of a variable that `.ci/peers` sets.
+pub fn peer(variable: &str) -> std::path::PathBuf {
+    let path = std::env::var_os(variable);
+    path.unwrap_or_else(|| panic!("{variable} is not set; run: eval \"$(.ci/peers)\"")).into()
+}
