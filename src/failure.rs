@@ -15,6 +15,11 @@ impl Outage {
     }
 }
 
+/// The work must wait, and nothing is wrong: there is no model, say. It costs no attempt and no exit code.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Postponed(pub String);
+
 /// Ctrl-C or SIGTERM arrived. Every child is already dead.
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]
@@ -41,12 +46,13 @@ pub fn usage(message: impl Into<String>, hint: impl Into<String>) -> anyhow::Err
 pub trait Failure {
     fn outage(&self) -> Option<&Outage>;
     fn is_interruption(&self) -> bool;
+    fn is_postponed(&self) -> bool;
     fn is_usage(&self) -> bool;
     fn hint(&self) -> Option<&str>;
 
     /// Whether the cause lies outside the work at hand, so that it must not be held against a change.
     fn is_passing(&self) -> bool {
-        self.outage().is_some() || self.is_interruption()
+        self.outage().is_some() || self.is_interruption() || self.is_postponed()
     }
 }
 
@@ -57,6 +63,10 @@ impl Failure for anyhow::Error {
 
     fn is_interruption(&self) -> bool {
         self.is::<Interrupted>()
+    }
+
+    fn is_postponed(&self) -> bool {
+        self.is::<Postponed>()
     }
 
     fn is_usage(&self) -> bool {

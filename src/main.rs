@@ -5,6 +5,7 @@ mod forge;
 mod git;
 mod http;
 mod mask;
+mod model;
 mod process;
 mod text;
 mod toolchain;

@@ -1,0 +1,93 @@
+//! The day's spending, shared by parallel jobs.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+/// Less than this buys no answer.
+pub const CRUMB_USD: f64 = 1e-6;
+
+pub struct Meter {
+    cap: f64,
+    account: Mutex<Account>,
+    settled: Condvar,
+}
+
+#[derive(Default)]
+struct Account {
+    spent: f64,
+    /// What the calls in flight may still spend.
+    held: f64,
+}
+
+/// Money set aside for one call, until this is dropped.
+pub struct Allowance<'a> {
+    meter: &'a Meter,
+    pub usd: f64,
+}
+
+impl Meter {
+    pub fn new(cap: f64) -> Self {
+        Self { cap, account: Mutex::default(), settled: Condvar::new() }
+    }
+
+    pub fn add(&self, usd: f64) {
+        self.account().spent += usd;
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.cap - self.account().spent < CRUMB_USD
+    }
+
+    /// Sets aside `wanted`, or the rest of the day's money. It waits for calls in flight that may need it.
+    pub fn hold(&self, wanted: f64) -> Option<Allowance<'_>> {
+        let is_short = |it: &mut Account| it.held >= CRUMB_USD && self.cap - it.spent - it.held < wanted;
+        let mut account =
+            self.settled.wait_while(self.account(), is_short).unwrap_or_else(PoisonError::into_inner);
+        let usd = wanted.min(self.cap - account.spent);
+        (usd >= CRUMB_USD).then(|| {
+            account.held += usd;
+            Allowance { meter: self, usd }
+        })
+    }
+
+    fn account(&self) -> MutexGuard<'_, Account> {
+        self.account.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Allowance<'_> {
+    fn drop(&mut self) {
+        self.meter.account().held -= self.usd;
+        self.meter.settled.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parallel_jobs_together_spend_the_cap_and_no_more() {
+        let meter = Meter::new(10.0);
+        meter.add(3.0);
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    while let Some(allowance) = meter.hold(2.0) {
+                        std::thread::yield_now();
+                        meter.add(allowance.usd);
+                    }
+                });
+            }
+        });
+        assert_eq!(meter.account().spent, 10.0);
+        assert!(meter.is_spent());
+    }
+
+    #[test]
+    fn what_a_call_did_not_spend_is_free_again() {
+        let meter = Meter::new(2.0);
+        drop(meter.hold(2.0));
+        meter.add(0.5);
+        assert_eq!(meter.hold(2.0).unwrap().usd, 1.5);
+    }
+}

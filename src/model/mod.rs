@@ -1,0 +1,64 @@
+//! Asking a model. Every call is a fresh conversation with one role, within the spending caps.
+
+mod claude;
+mod claude_result;
+mod meter;
+mod models;
+mod openai;
+mod prompt;
+mod request;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::Value;
+
+pub use models::Models;
+pub use prompt::{fill, quote};
+pub use request::{Answer, Editing, Request, Role, Tier};
+
+/// What an outage calls the model service.
+const SERVICE: &str = "the model";
+
+/// The model was reached and gave nothing usable. Unlike an outage, this costs an attempt.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unanswered(pub String);
+
+trait Backend: Send + Sync {
+    /// Whether the model can read and edit the clone by itself.
+    fn has_tools(&self) -> bool;
+    /// Says how the backend is reached, or why it cannot be. It costs nothing.
+    fn check_login(&self) -> Result<String>;
+    fn call(&self, call: &Call) -> Result<Reply>;
+}
+
+/// A request as it is sent: masked, sized and priced.
+struct Call<'a> {
+    model: &'a str,
+    system: String,
+    prompt: String,
+    schema: Option<Value>,
+    editing: Option<&'a Editing>,
+    max_turns: u32,
+    max_usd: f64,
+    root: &'a Path,
+}
+
+/// A call that fails can cost money too.
+struct Reply {
+    cost_usd: f64,
+    /// For the audit trail.
+    raw: String,
+    /// JSON, if the call had a schema.
+    answer: Result<String, Miss>,
+}
+
+#[derive(Debug, PartialEq)]
+enum Miss {
+    /// The service's fault, or the login's.
+    Outage(String),
+    /// This request's fault, or the model's.
+    Unanswered(String),
+    OverBudget,
+}

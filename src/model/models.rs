@@ -1,0 +1,241 @@
+//! What the stages hold: the configured models, their caps, and the rules that every call follows.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::claude::Claude;
+use super::meter::{CRUMB_USD, Meter};
+use super::openai::OpenAi;
+use super::{Answer, Backend, Call, Miss, Request, SERVICE, Tier, Unanswered, fill, quote};
+use crate::config::{self, ModelSettings, Secrets};
+use crate::failure::{Outage, Postponed, problem};
+use crate::trail::Trail;
+use crate::work::Author;
+use crate::{mask, text};
+
+const MAX_PROMPT_BYTES: usize = 400 << 10;
+const MAX_ANSWER_BYTES: usize = 256 << 10;
+/// A local model's context is small, so optional files stop early.
+const MAX_PROMPT_BYTES_WITH_BACKGROUND: usize = 64 << 10;
+
+/// One task's access to the models. [`Models::task`] makes the next.
+pub struct Models {
+    shared: Arc<Shared>,
+    spent: Mutex<f64>,
+}
+
+struct Shared {
+    settings: ModelSettings,
+    /// Or why there is none.
+    backend: Result<Box<dyn Backend>, String>,
+    day: Meter,
+    /// After one outage the rest of the run does not wait for another.
+    outage: OnceLock<String>,
+}
+
+impl Models {
+    /// Made once for a run. It starts nothing.
+    pub fn new(settings: &ModelSettings, secrets: &Secrets) -> Result<Self> {
+        let backend: Result<Box<dyn Backend>, String> = match settings.backend {
+            config::Backend::Claude => Claude::find(secrets).map(|claude| Box::new(claude) as _),
+            config::Backend::OpenAi => Ok(Box::new(OpenAi::new(settings, secrets)?)),
+        };
+        Ok(Self::with(settings.clone(), backend))
+    }
+
+    /// `why` completes "it needs a model, and …".
+    pub fn none(why: &str) -> Self {
+        Self::with(ModelSettings::default(), Err(why.to_owned()))
+    }
+
+    fn with(settings: ModelSettings, backend: Result<Box<dyn Backend>, String>) -> Self {
+        let day = Meter::new(settings.max_usd_per_day);
+        let shared = Shared { settings, backend, day, outage: OnceLock::new() };
+        Self { shared: Arc::new(shared), spent: Mutex::default() }
+    }
+
+    /// The same models and the same day, with a fresh `max_usd_per_task`.
+    pub fn task(&self) -> Self {
+        Self { shared: Arc::clone(&self.shared), spent: Mutex::default() }
+    }
+
+    /// Counts what earlier runs spent today against `max_usd_per_day`.
+    pub fn add_earlier_spending(&self, usd: f64) {
+        self.shared.day.add(usd);
+    }
+
+    /// What this task has cost so far, failed calls included.
+    pub fn spent_usd(&self) -> f64 {
+        *self.spent.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn task_cap_is_spent(&self) -> bool {
+        self.shared.settings.max_usd_per_task - self.spent_usd() < CRUMB_USD
+    }
+
+    pub fn name(&self, tier: Tier) -> &str {
+        match tier {
+            Tier::Writer => &self.shared.settings.name,
+            Tier::Reviewer => &self.shared.settings.review_name,
+        }
+    }
+
+    /// Why no new task can have a model. The text completes "it needs a model, and …".
+    pub fn unavailable(&self) -> Option<String> {
+        match &self.shared.backend {
+            Err(why) => Some(why.clone()),
+            Ok(_) if self.shared.settings.max_usd_per_task < CRUMB_USD => {
+                Some("max_usd_per_task is 0".into())
+            }
+            Ok(_) => self.shared.day.is_spent().then(|| self.day_is_spent()),
+        }
+    }
+
+    /// The same, for work that needs a role with [`super::Editing`].
+    pub fn unavailable_for_editing(&self) -> Option<String> {
+        let has_tools = self.shared.backend.as_ref().is_ok_and(|backend| backend.has_tools());
+        self.unavailable().or_else(|| (!has_tools).then(|| "the openai backend cannot edit files".to_owned()))
+    }
+
+    /// Says how the model is reached, or what to do about it. It costs nothing.
+    pub fn check_login(&self) -> Result<String> {
+        let hint = "install Claude Code and log in, or set `backend = \"openai\"` under [model]";
+        self.shared.backend.as_ref().map_err(|why| problem(why, hint))?.check_login()
+    }
+
+    /// Asks for text, in the clone at `root`. It fails with an outage, [`Postponed`] or [`Unanswered`].
+    pub fn ask(&self, request: &Request, root: &Path, trail: &Trail) -> Result<Answer<String>> {
+        self.call(request, None, root, trail)
+    }
+
+    /// Asks for a struct. Its doc comments reach the model, as the schema's descriptions.
+    pub fn ask_for<T>(&self, request: &Request, root: &Path, trail: &Trail) -> Result<Answer<T>>
+    where
+        T: JsonSchema + DeserializeOwned,
+    {
+        let Answer { value, author } = self.call(request, Some(schema_of::<T>()), root, trail)?;
+        let value = serde_json::from_str(&value).map_err(|error| {
+            let error = text::one_line(&error.to_string(), 200);
+            Unanswered(format!("the {}'s answer is not in the form asked for: {error}", request.role.name))
+        })?;
+        Ok(Answer { value, author })
+    }
+
+    fn call(
+        &self,
+        request: &Request,
+        schema: Option<Value>,
+        root: &Path,
+        trail: &Trail,
+    ) -> Result<Answer<String>> {
+        let role = request.role;
+        let backend = self.backend_for(request)?;
+        let prompt = prompt_of(request, backend.has_tools());
+        if prompt.len() > MAX_PROMPT_BYTES {
+            let most = MAX_PROMPT_BYTES >> 10;
+            return Err(Unanswered(format!("the {}'s prompt is larger than {most} KiB", role.name)).into());
+        }
+        let left = self.shared.settings.max_usd_per_task - self.spent_usd();
+        let allowance = self.shared.day.hold(left).ok_or_else(|| postponed(&self.day_is_spent()))?;
+        let system = [("role", role.name), ("instructions", role.instructions.trim())];
+        let call = Call {
+            model: self.name(role.tier),
+            system: fill(include_str!("prompts/system.md"), &system),
+            prompt,
+            schema,
+            editing: request.editing.as_ref(),
+            max_turns: role.max_turns,
+            max_usd: allowance.usd,
+            root,
+        };
+        let asked = format!("{}\n{}", call.system, call.prompt);
+        let author = Author::Model { name: call.model.to_owned(), prompt_hash: text::short_hash([&asked]) };
+        let entry = role.name.replace(' ', "-");
+        trail.record(&format!("{entry}-prompt.md"), &format!("Asked of {author}\n\n{asked}"));
+        tracing::info!("asking {} as {}", call.model, role.name);
+
+        let reply = backend.call(&call)?;
+        trail.record(&format!("{entry}-reply.json"), &reply.raw);
+        self.shared.day.add(reply.cost_usd);
+        *self.spent.lock().unwrap_or_else(PoisonError::into_inner) += reply.cost_usd;
+        match reply.answer {
+            Ok(value) if value.len() <= MAX_ANSWER_BYTES => Ok(Answer { value, author }),
+            Ok(_) => {
+                let most = MAX_ANSWER_BYTES >> 10;
+                Err(Unanswered(format!("the {}'s answer is larger than {most} KiB", role.name)).into())
+            }
+            Err(Miss::Outage(detail)) => {
+                Err(Outage::error(SERVICE, self.shared.outage.get_or_init(|| tidy(&detail))))
+            }
+            Err(Miss::Unanswered(why)) => Err(Unanswered(format!("the {} {}", role.name, tidy(&why))).into()),
+            Err(Miss::OverBudget) if allowance.usd < left => Err(postponed(&self.day_is_spent())),
+            Err(Miss::OverBudget) => Err(self.task_is_spent()),
+        }
+    }
+
+    fn backend_for(&self, request: &Request) -> Result<&dyn Backend> {
+        let unavailable = match request.editing {
+            Some(_) => self.unavailable_for_editing(),
+            None => self.unavailable(),
+        };
+        if let Some(why) = unavailable {
+            return Err(postponed(&why));
+        }
+        if let Some(detail) = self.shared.outage.get() {
+            return Err(Outage::error(SERVICE, detail));
+        }
+        if self.task_cap_is_spent() {
+            return Err(self.task_is_spent());
+        }
+        self.shared.backend.as_deref().map_err(|why| postponed(why))
+    }
+
+    fn day_is_spent(&self) -> String {
+        format!("today's ${} is spent (max_usd_per_day)", self.shared.settings.max_usd_per_day)
+    }
+
+    fn task_is_spent(&self) -> anyhow::Error {
+        let cap = self.shared.settings.max_usd_per_task;
+        Unanswered(format!("this task's ${cap} is spent (max_usd_per_task)")).into()
+    }
+}
+
+fn postponed(why: &str) -> anyhow::Error {
+    Postponed(format!("it needs a model, and {why}")).into()
+}
+
+fn tidy(detail: &str) -> String {
+    text::one_line(&mask::apply(detail), 400)
+}
+
+fn prompt_of(request: &Request, has_tools: bool) -> String {
+    // Fixed words first: the CLI takes a prompt that starts with `/` for a command of its own.
+    let mut prompt = format!("Your task as {}:\n\n{}\n", request.role.name, request.prompt.trim_end());
+    for (path, text) in request.background.iter().filter(|_| !has_tools) {
+        if prompt.len() + text.len() <= MAX_PROMPT_BYTES_WITH_BACKGROUND {
+            prompt += &format!("\n{}\n", quote(path, text));
+        }
+    }
+    mask::apply(&prompt)
+}
+
+/// A plain schema, without the references and number formats that some validators refuse.
+fn schema_of<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| {
+        settings.meta_schema = None;
+        settings.inline_subschemas = true;
+    });
+    let without_formats = RecursiveTransform(|schema: &mut schemars::Schema| drop(schema.remove("format")));
+    settings.with_transform(without_formats).into_generator().into_root_schema_for::<T>().to_value()
+}
+
+#[cfg(test)]
+#[path = "models_tests.rs"]
+mod tests;

@@ -1,0 +1,74 @@
+use super::*;
+use crate::failure::Failure;
+use crate::model::{Editing, Reply, Role};
+
+const ROLE: Role = Role { name: "tester", tier: Tier::Writer, instructions: "Answer.", max_turns: 1 };
+
+/// Costs a dollar a call, and answers with its prompt.
+struct Echo;
+
+impl Backend for Echo {
+    fn has_tools(&self) -> bool {
+        false
+    }
+
+    fn check_login(&self) -> Result<String> {
+        Ok("echo".to_owned())
+    }
+
+    fn call(&self, call: &Call) -> Result<Reply> {
+        let answer = if call.max_usd < 1.0 { Err(Miss::OverBudget) } else { Ok(call.prompt.clone()) };
+        Ok(Reply { cost_usd: 1.0, raw: String::new(), answer })
+    }
+}
+
+fn capped(max_usd_per_task: f64, max_usd_per_day: f64) -> Models {
+    Models::with(
+        ModelSettings { max_usd_per_task, max_usd_per_day, ..Default::default() },
+        Ok(Box::new(Echo)),
+    )
+}
+
+fn ask(models: &Models, request: Request) -> Result<String> {
+    let folder = tempfile::tempdir()?;
+    Ok(models.ask(&request, folder.path(), &Trail::new(folder.path(), "test"))?.value)
+}
+
+#[test]
+fn a_spent_task_costs_an_attempt_and_a_spent_day_costs_none() {
+    let hello = || Request::new(ROLE, "hello");
+    let first = capped(2.0, 4.5);
+    first.add_earlier_spending(1.0);
+    ask(&first, hello()).unwrap();
+    ask(&first, hello()).unwrap();
+    assert!(ask(&first, hello()).unwrap_err().is::<Unanswered>());
+    assert_eq!((first.spent_usd(), first.unavailable()), (2.0, None));
+
+    let second = first.task();
+    ask(&second, hello()).unwrap();
+    let cut_short = ask(&second, hello()).unwrap_err();
+    assert!(cut_short.is_passing() && cut_short.outage().is_none(), "{cut_short}");
+    assert_eq!(first.unavailable().unwrap(), "today's $4.5 is spent (max_usd_per_day)");
+}
+
+#[test]
+fn a_model_without_tools_gets_the_background_that_fits_and_no_secret() {
+    mask::register("a-secret-in-a-prompt");
+    let request = Request::new(ROLE, "/usage a-secret-in-a-prompt")
+        .background("large.py", &"x".repeat(MAX_PROMPT_BYTES_WITH_BACKGROUND))
+        .background("small.py", "y = 1");
+    assert!(!prompt_of(&request, true).contains("small.py"));
+    let prompt = ask(&capped(2.0, 2.0), request).unwrap();
+    assert!(prompt.starts_with("Your task as tester:\n\n/usage ***\n"), "{prompt}");
+    assert!(prompt.contains("y = 1") && !prompt.contains("large.py"));
+}
+
+#[test]
+fn what_is_too_large_or_needs_tools_is_refused() {
+    let models = capped(9.0, 9.0);
+    let sized = |bytes| ask(&models, Request::new(ROLE, "x".repeat(bytes))).unwrap_err().to_string();
+    assert_eq!(sized(MAX_PROMPT_BYTES), "the tester's prompt is larger than 400 KiB");
+    assert!(ask(&models, Request::new(ROLE, "").editing(Editing::default())).unwrap_err().is::<Postponed>());
+    assert_eq!(models.spent_usd(), 0.0);
+    assert_eq!(sized(MAX_ANSWER_BYTES), "the tester's answer is larger than 256 KiB");
+}
