@@ -66,7 +66,7 @@ impl Checkout {
         let files =
             raw.chunks_exact(2).map(|entry| self.file_change(&entry[0], &entry[1])).collect::<Result<_>>()?;
         let tree = self.git.local(["rev-parse", &format!("{tree}^{{tree}}")]).read()?;
-        Ok(Change { files, diff: patch.stdout_text(), tree, author })
+        Ok(Change { files, diff: patch.stdout_text(), tree, author, pitch: Default::default() })
     }
 
     /// Makes the work tree that of the change, or with `None` that of the base commit.

@@ -10,6 +10,20 @@ pub struct Change {
     /// The git tree that results. It is what the gate judges and what gets committed.
     pub tree: String,
     pub author: Author,
+    pub pitch: Pitch,
+}
+
+/// What a patcher adds to the pull request. A tool finding needs none of it.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Pitch {
+    /// In place of the commit's subject.
+    pub title: Option<String>,
+    /// Markdown, in which foreign text has been through `forge::text`.
+    pub section: String,
+    /// For the `Greenkeep-Category` trailer and the marker.
+    pub category: Option<String>,
+    /// A line that the forge or the tracker should act on, such as `Closes #12`.
+    pub closes: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

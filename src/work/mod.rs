@@ -7,7 +7,7 @@ mod outcome;
 mod verdict;
 mod why_not;
 
-pub use change::{Author, Change, FileChange, Oddity};
+pub use change::{Author, Change, FileChange, Oddity, Pitch};
 pub use finding::{Finding, Subject};
 pub use kind::{Evidence, Kind, Review, Scope, Slot};
 pub use outcome::{Ending, Outcome};

@@ -1,0 +1,163 @@
+//! What counts against a finding, and what keeps it from being worked.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::rows::{execute, masked};
+use super::{Event, EventKind, State};
+use crate::failure::usage;
+use crate::mask;
+
+/// Of several on one finding, the first is the one to show.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Cause {
+    Ignored,
+    Reverted,
+    Declined,
+    Parked,
+    WeakTests,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    pub finding: String,
+    pub cause: Cause,
+    /// Empty if the finding was ignored before any run with `--push` saw it.
+    pub repo: String,
+    #[serde(serialize_with = "masked")]
+    pub reason: String,
+    pub since: Timestamp,
+    pub until: Option<Timestamp>,
+    pub url: Option<String>,
+    /// Names the tests that were too weak. The hold ends when they change.
+    pub tests: Option<String>,
+    /// The mutants that those tests missed, in the gate's own shape.
+    #[serde(serialize_with = "masked")]
+    pub survivors: Option<Vec<serde_json::Value>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+pub struct Strikes {
+    /// One for each rejected attempt, oldest first.
+    pub reasons: Vec<String>,
+    pub retried_at: Option<Timestamp>,
+}
+
+impl Hold {
+    pub fn new(repo: &str, finding: &str, cause: Cause, reason: impl Into<String>) -> Self {
+        Self {
+            finding: finding.to_owned(),
+            cause,
+            repo: repo.to_owned(),
+            reason: reason.into(),
+            since: super::now(),
+            until: None,
+            url: None,
+            tests: None,
+            survivors: None,
+        }
+    }
+}
+
+impl Strikes {
+    /// Whether `retry` came after something that happened at this time.
+    pub fn forgives(&self, at: Timestamp) -> bool {
+        self.retried_at.is_some_and(|retried| at <= retried)
+    }
+}
+
+impl State {
+    pub fn hold(&self, hold: &Hold) -> Result<()> {
+        let sql = "INSERT OR REPLACE INTO holds
+                   VALUES (:finding, :cause, :repo, :reason, :since, :until, :url, :tests, :survivors)";
+        self.execute(sql, hold).map(drop)
+    }
+
+    pub fn release(&self, finding: &str, cause: Cause) -> Result<()> {
+        let sql = "DELETE FROM holds WHERE finding = :finding AND cause = :cause";
+        self.execute(sql, json!({"finding": finding, "cause": cause})).map(drop)
+    }
+
+    /// Those that have not run out, in one repository or in all.
+    pub fn holds(&self, repo: Option<&str>) -> Result<Vec<Hold>> {
+        let sql = "SELECT * FROM holds WHERE (:repo IS NULL OR repo IN (:repo, '')) AND (until IS NULL OR until > :now)";
+        let mut holds: Vec<Hold> = self.select(sql, json!({"repo": repo, "now": super::now()}))?;
+        holds.sort_by_key(|hold| (hold.cause, hold.since));
+        Ok(holds)
+    }
+
+    pub fn strikes(&self, finding: &str) -> Result<Strikes> {
+        let found = self.select("SELECT * FROM strikes WHERE finding = :id", json!({"id": finding}))?.pop();
+        Ok(found.unwrap_or_default())
+    }
+
+    pub fn set_strikes(&self, finding: &str, reasons: &[String]) -> Result<()> {
+        let reasons: Vec<String> = reasons.iter().map(|reason| mask::apply(reason)).collect();
+        let sql = "INSERT INTO strikes VALUES (:id, :reasons, NULL)
+                   ON CONFLICT DO UPDATE SET reasons = :reasons WHERE reasons != :reasons";
+        self.execute(sql, json!({"id": finding, "reasons": reasons})).map(drop)
+    }
+
+    /// Gives a finding its attempts back, and has its repository tended by the next run. Returns its whole id.
+    pub fn retry(&self, typed: &str) -> Result<String> {
+        let (id, repo, title) = self.identify(typed)?;
+        let holds: Vec<Hold> = self.select("SELECT * FROM holds WHERE finding = :id", json!({"id": id}))?;
+        if holds.iter().any(|hold| hold.cause == Cause::Reverted) {
+            let message = format!("the fix for {id} was reverted, so greenkeep never makes it again");
+            return Err(usage(message, "if you want it after all, revert the revert"));
+        }
+        if repo.is_empty() && holds.is_empty() {
+            return Err(unknown(typed));
+        }
+        self.forgive(&repo, &id)?;
+        self.log(&Event::new(EventKind::Retried, title).in_repo(&repo).about(&id, None))?;
+        Ok(id)
+    }
+
+    /// Lifts all that counts against a finding, and its repository's rest.
+    pub fn forgive(&self, repo: &str, id: &str) -> Result<()> {
+        self.transaction(|connection| {
+            let row = json!({"id": id, "repo": repo, "at": super::now(), "none": []});
+            execute(connection, "DELETE FROM holds WHERE finding = :id", &row)?;
+            execute(connection, "INSERT OR REPLACE INTO strikes VALUES (:id, :none, :at)", &row)?;
+            execute(connection, "UPDATE findings SET why_not = NULL WHERE id = :id", &row)?;
+            let wake =
+                "UPDATE repos SET tended_at = NULL, rests_until = NULL, rests_at = NULL WHERE repo = :repo";
+            execute(connection, wake, &row).map(drop)
+        })
+    }
+
+    /// Leaves a finding alone, for good or until a time. Returns its whole id.
+    pub fn ignore(&self, typed: &str, until: Option<Timestamp>) -> Result<String> {
+        let (id, repo, title) = self.identify(typed)?;
+        let reason = match until {
+            Some(until) => {
+                format!("ignored until {}", until.to_zoned_datetime(jiff::tz::TimeZone::system()).date())
+            }
+            None => "ignored".to_owned(),
+        };
+        self.hold(&Hold { until, ..Hold::new(&repo, &id, Cause::Ignored, &reason) })?;
+        self.execute("UPDATE findings SET why_not = :why WHERE id = :id", json!({"id": id, "why": reason}))?;
+        self.log(&Event::new(EventKind::Ignored, title).in_repo(&repo).about(&id, None))?;
+        Ok(id)
+    }
+
+    /// A whole id is taken on trust, since a dry run shows findings that it does not record.
+    fn identify(&self, typed: &str) -> Result<(String, String, String)> {
+        let id = typed.trim().to_lowercase();
+        match self.finding(typed)? {
+            Some(finding) => Ok((finding.id, finding.repo, finding.title)),
+            None if id.len() == 12 && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+                Ok((id.clone(), String::new(), id))
+            }
+            None => Err(unknown(typed)),
+        }
+    }
+}
+
+fn unknown(typed: &str) -> anyhow::Error {
+    usage(format!("no finding has the id {typed:?}"), "`greenkeep status` and `greenkeep findings` show ids")
+}

@@ -1,0 +1,36 @@
+//! What greenkeep remembers, in SQLite. Where it and the forge disagree, the forge is right.
+//!
+//! The tables are described in `migrations/`. Each file here adds the queries of one subject to [`State`].
+
+mod events;
+mod findings;
+mod holds;
+mod memory;
+mod open;
+mod pulls;
+mod repos;
+mod rows;
+mod spending;
+
+use std::sync::Mutex;
+
+use jiff::Timestamp;
+use rusqlite::Connection;
+
+pub use events::{Event, EventKind};
+pub use findings::{Attempt, KnownFinding};
+pub use holds::{Cause, Hold, Strikes};
+pub use pulls::{KnownPull, PullStatus};
+pub use repos::{KnownRepo, Tally, Visit, VisitResult};
+
+/// Threads share one. Other processes may use the file meanwhile.
+pub struct State {
+    connection: Mutex<Connection>,
+    /// Nothing was known before this process, as on a throwaway CI runner.
+    pub is_new: bool,
+}
+
+/// In whole seconds, as forges keep time, and so that times sort as text.
+pub fn now() -> Timestamp {
+    Timestamp::from_second(Timestamp::now().as_second()).expect("the present is in range")
+}

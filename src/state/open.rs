@@ -1,0 +1,200 @@
+//! Opens the database. One that greenkeep cannot use is never changed.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite_migration::{M, Migrations};
+
+use super::{Event, EventKind, State};
+use crate::failure::problem;
+
+/// Append only: a released migration never changes.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001_initial.sql")];
+
+#[derive(PartialEq)]
+enum Contents {
+    Nothing,
+    /// The state of the Python program of the same name.
+    Python,
+    Ours,
+}
+
+impl State {
+    /// Creates the file, or brings it up to date.
+    pub fn open(file: &Path) -> Result<Self> {
+        Self::open_with(file, MIGRATIONS)
+    }
+
+    /// Neither creates nor changes the file. With no file, the state is empty.
+    pub fn read_only(file: &Path) -> Result<Self> {
+        let (connection, is_new) = match inspect(file, MIGRATIONS)? {
+            Contents::Ours => (connect(file, OpenFlags::empty())?, false),
+            Contents::Nothing | Contents::Python => {
+                (migrate(Connection::open_in_memory()?, MIGRATIONS)?, true)
+            }
+        };
+        connection.pragma_update(None, "query_only", true)?;
+        Ok(Self { connection: Mutex::new(connection), is_new })
+    }
+
+    #[cfg(test)]
+    pub fn in_memory() -> Self {
+        let connection = migrate(Connection::open_in_memory().unwrap(), MIGRATIONS).unwrap();
+        Self { connection: Mutex::new(connection), is_new: true }
+    }
+
+    fn open_with(file: &Path, migrations: &[&str]) -> Result<Self> {
+        fs_err::create_dir_all(file.parent().unwrap_or(file))?;
+        // Two processes must not both move or migrate the file.
+        let opening = fs_err::File::create(file.with_extension("lock"))?.into_parts().0;
+        opening.lock()?;
+        let contents = inspect(file, migrations)?;
+        let moved = (contents == Contents::Python).then(|| move_aside(file)).transpose()?;
+        let connection = migrate(connect(file, OpenFlags::SQLITE_OPEN_CREATE)?, migrations)
+            .with_context(|| format!("cannot bring {} up to date", file.display()))?;
+        let state = Self { connection: Mutex::new(connection), is_new: contents != Contents::Ours };
+        if let Some(moved) = moved {
+            let text = format!("the state of the Python greenkeep was moved to {}", moved.display());
+            tracing::warn!("{text}");
+            state.log(&Event::new(EventKind::Note, text))?;
+        }
+        Ok(state)
+    }
+}
+
+/// Readers open for writing too, since only then can SQLite undo what a killed writer left half done.
+fn connect(file: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
+    let connection = Connection::open_with_flags(file, flags | OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    connection.busy_timeout(Duration::from_secs(30))?;
+    Ok(connection)
+}
+
+fn migrate(mut connection: Connection, migrations: &[&str]) -> Result<Connection> {
+    Migrations::new(migrations.iter().copied().map(M::up).collect()).to_latest(&mut connection)?;
+    Ok(connection)
+}
+
+fn inspect(file: &Path, migrations: &[&str]) -> Result<Contents> {
+    if !file.exists() {
+        return Ok(Contents::Nothing);
+    }
+    let name = file.display();
+    let unusable = |why: &str| {
+        let hint = "restore it from a backup, or move it away: merges, attempts and open pull requests are then \
+                    recovered from the forge";
+        problem(format!("{name} {why}, and was left as it is"), hint)
+    };
+    let look = || -> rusqlite::Result<(i64, String, Vec<String>)> {
+        let connection = connect(file, OpenFlags::empty())?;
+        let mut tables = connection.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?;
+        Ok((
+            connection.query_row("PRAGMA user_version", [], |row| row.get(0))?,
+            connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?,
+            tables.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?,
+        ))
+    };
+    let (version, health, tables) = look().map_err(|error| match error.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
+            unusable(&format!("is corrupt ({error})"))
+        }
+        _ => problem(format!("cannot open {name}: {error}"), "check its owner and its permissions"),
+    })?;
+    let has = |table: &str| tables.iter().any(|name| name == table);
+    match version {
+        _ if version > migrations.len() as i64 => Err(problem(
+            format!("{name} was written by a newer greenkeep (format {version}), and was left as it is"),
+            "upgrade greenkeep",
+        )),
+        _ if health != "ok" => Err(unusable("is corrupt")),
+        0 if tables.is_empty() => Ok(Contents::Nothing),
+        0 if has("finding") && has("mark") => Ok(Contents::Python),
+        1.. if has("pulls") => Ok(Contents::Ours),
+        _ => Err(unusable("is another program's database")),
+    }
+}
+
+fn move_aside(file: &Path) -> Result<PathBuf> {
+    let mut names = (1..).map(|copy| match copy {
+        1 => file.with_extension("python.db"),
+        _ => file.with_extension(format!("python-{copy}.db")),
+    });
+    let aside = names.find(|name| !name.exists()).unwrap_or_default();
+    for suffix in ["-wal", "-shm", "-journal", ""] {
+        let [from, to] = [file, &aside].map(|path| PathBuf::from(format!("{}{suffix}", path.display())));
+        if from.exists() {
+            fs_err::rename(from, to)?;
+        }
+    }
+    Ok(aside)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn database(sql: &str) -> (tempfile::TempDir, PathBuf) {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("state.db");
+        Connection::open(&file).unwrap().execute_batch(sql).unwrap();
+        (folder, file)
+    }
+
+    fn refusal(file: &Path) -> String {
+        let before = std::fs::read(file).unwrap();
+        assert!(State::read_only(file).is_err());
+        let error = State::open(file).err().expect("a refusal").to_string();
+        assert_eq!(std::fs::read(file).unwrap(), before);
+        error
+    }
+
+    #[test]
+    fn a_migration_keeps_what_is_there_and_a_failed_one_changes_nothing() {
+        let (_folder, file) = database("");
+        State::open(&file).unwrap().remember("repo", "hunts", &3).unwrap();
+        let added = "ALTER TABLE memory ADD COLUMN at TEXT;";
+        let broken = format!("DELETE FROM memory; {added} SELECT nonsense;");
+        assert!(State::open_with(&file, &[MIGRATIONS, &[&broken]].concat()).is_err());
+        let state = State::open_with(&file, &[MIGRATIONS, &[added]].concat()).unwrap();
+        assert_eq!(state.recall("repo", "hunts").unwrap(), Some(3));
+        assert!(!state.is_new);
+        assert!(refusal(&file).contains("newer greenkeep"));
+    }
+
+    #[test]
+    fn a_corrupt_or_foreign_database_is_left_as_it_is() {
+        let (_folder, file) = database("CREATE TABLE recipes (name)");
+        assert!(refusal(&file).contains("another program's"));
+        std::fs::write(&file, "not a database, though long enough to have a header").unwrap();
+        assert!(refusal(&file).contains("corrupt"));
+
+        std::fs::remove_file(&file).unwrap();
+        drop(State::open(&file).unwrap());
+        let mut bytes = std::fs::read(&file).unwrap();
+        bytes[8192..12288].fill(0xff);
+        std::fs::write(&file, bytes).unwrap();
+        assert!(refusal(&file).contains("corrupt"));
+    }
+
+    #[test]
+    fn the_python_programs_state_is_moved_aside_whole_but_not_by_a_reader() {
+        let (folder, file) =
+            database("CREATE TABLE finding (id); CREATE TABLE mark (key); INSERT INTO mark VALUES (1)");
+        let before = std::fs::read(&file).unwrap();
+        assert!(State::read_only(&file).unwrap().is_new);
+        assert_eq!(std::fs::read(&file).unwrap(), before);
+        let state = State::open(&file).unwrap();
+        assert_eq!(std::fs::read(folder.path().join("state.python.db")).unwrap(), before);
+        assert!(state.untold_events().unwrap()[0].text.contains("state.python.db"));
+    }
+
+    #[test]
+    fn a_reader_creates_nothing_and_cannot_write() {
+        let folder = tempfile::tempdir().unwrap();
+        let state = State::read_only(&folder.path().join("greenkeep/state.db")).unwrap();
+        assert!(state.remember("repo", "key", &1).is_err());
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    }
+}

@@ -1,0 +1,73 @@
+//! greenkeep's pull requests, as the forge last showed them.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::State;
+use crate::work::{Kind, Verdict};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PullStatus {
+    /// Open, and greenkeep will merge it once its checks pass.
+    InFlight,
+    NeedsPerson,
+    Merged,
+    /// A person closed it.
+    Declined,
+    /// greenkeep closed it.
+    Withdrawn,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct KnownPull {
+    pub repo: String,
+    pub number: u64,
+    pub finding: String,
+    pub kind: Kind,
+    pub category: Option<String>,
+    pub title: String,
+    pub url: String,
+    pub verdict: Verdict,
+    pub status: PullStatus,
+    /// Why it needs a person, or was withdrawn.
+    pub reason: Option<String>,
+    /// Whether its merge spends the budget.
+    pub is_budgeted: bool,
+    pub opened_at: Timestamp,
+    pub closed_at: Option<Timestamp>,
+    pub reverted_by: Option<String>,
+}
+
+impl State {
+    pub fn save_pull(&self, pull: &KnownPull) -> Result<()> {
+        self.execute(include_str!("sql/save_pull.sql"), pull).map(drop)
+    }
+
+    /// For one that the forge no longer has.
+    pub fn drop_pull(&self, repo: &str, number: u64) -> Result<()> {
+        let sql = "DELETE FROM pulls WHERE repo = :repo AND number = :number";
+        self.execute(sql, json!({"repo": repo, "number": number})).map(drop)
+    }
+
+    pub fn pull(&self, repo: &str, number: u64) -> Result<Option<KnownPull>> {
+        let sql = "SELECT * FROM pulls WHERE repo = :repo AND number = :number";
+        Ok(self.select(sql, json!({"repo": repo, "number": number}))?.pop())
+    }
+
+    /// Of every repository, oldest first.
+    pub fn open_pulls(&self) -> Result<Vec<KnownPull>> {
+        self.select(
+            "SELECT * FROM pulls WHERE status IN ('in-flight', 'needs-person') ORDER BY opened_at",
+            (),
+        )
+    }
+
+    /// Of every repository, oldest first.
+    pub fn merged_since(&self, since: Timestamp) -> Result<Vec<KnownPull>> {
+        let sql = "SELECT * FROM pulls WHERE status = 'merged' AND unixepoch(closed_at) >= :since ORDER BY closed_at";
+        self.select(sql, json!({"since": since.as_second()}))
+    }
+}

@@ -1,0 +1,9 @@
+-- Charts keep two years. Diffs are the bulk, and the forge has those that mattered.
+UPDATE attempts SET diff = NULL WHERE diff IS NOT NULL AND at < date('now', '-90 days');
+DELETE FROM attempts WHERE at < date('now', '-2 years');
+DELETE FROM visits WHERE run_at < date('now', '-2 years');
+DELETE FROM events WHERE at < date('now', '-2 years');
+DELETE FROM spending WHERE day < date('now', '-2 years');
+DELETE FROM findings
+WHERE gone_at < date('now', '-90 days')
+  AND id NOT IN (SELECT finding FROM attempts UNION SELECT finding FROM holds);
