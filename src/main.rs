@@ -7,6 +7,7 @@ mod http;
 mod mask;
 mod model;
 mod process;
+mod rest;
 mod state;
 mod text;
 mod toolchain;

@@ -6,13 +6,20 @@
 //! or a model through [`text`] first.
 
 mod checks;
+mod connect;
+mod gitea;
+mod github;
+mod gitlab;
+mod site;
 pub mod text;
 mod values;
+mod wire;
 
 use anyhow::Result;
 use secrecy::SecretString;
 
 pub use checks::*;
+pub use connect::connect;
 pub use values::*;
 
 /// One repository on one forge, seen through one token.

@@ -45,6 +45,21 @@ pub enum Filter {
     All,
 }
 
+impl Filter {
+    pub(super) fn admits(self, is_open: bool) -> bool {
+        self == Self::All || is_open == (self == Self::Open)
+    }
+
+    /// As GitHub and Gitea spell it.
+    pub(super) fn word(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Closed => "closed",
+            Self::All => "all",
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Issue {
     pub number: u64,
@@ -57,6 +72,12 @@ pub struct Issue {
     pub is_open: bool,
     pub created_at: Timestamp,
     pub closed_at: Option<Timestamp>,
+}
+
+impl Issue {
+    pub fn has_label(&self, label: &str) -> bool {
+        self.labels.iter().any(|it| it.eq_ignore_ascii_case(label))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -74,6 +95,16 @@ pub enum PullState {
     Merged,
     /// Closed without merging.
     Closed,
+}
+
+impl PullState {
+    pub(super) fn of(is_open: bool, is_merged: bool) -> Self {
+        match (is_open, is_merged) {
+            (_, true) => Self::Merged,
+            (true, _) => Self::Open,
+            _ => Self::Closed,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

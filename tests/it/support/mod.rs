@@ -1,9 +1,11 @@
 //! Sample repositories, the binary under test, and doubles for the services that cannot run here.
 
+pub mod gitea;
 mod greenkeep;
 mod messages_api;
 mod repo;
 
+pub use gitea::{Gitea, GiteaRepo};
 pub use greenkeep::{Greenkeep, Ran};
 pub use messages_api::{Asked, MessagesApi, Say, Server};
 pub use repo::Repo;
