@@ -11,6 +11,7 @@ mod rest;
 mod state;
 mod text;
 mod toolchain;
+mod tracker;
 mod trail;
 mod work;
 

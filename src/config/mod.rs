@@ -6,6 +6,7 @@ mod policy;
 mod repo;
 mod secrets;
 mod services;
+mod tracker;
 mod user;
 
 pub use parse::{parse, read_settings};
@@ -14,4 +15,5 @@ pub use policy::{POLICY_FILE, Policy};
 pub use repo::RepoSettings;
 pub use secrets::{Secrets, read_env_file};
 pub use services::*;
+pub use tracker::{TrackerKind, TrackerSettings};
 pub use user::Config;

@@ -1,4 +1,4 @@
-//! Settings for the outside services: models, forges and trackers.
+//! Settings for the outside services: models and forges.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -65,7 +65,3 @@ pub enum ForgeKind {
     Gitea,
     GitLab,
 }
-
-#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct TrackerSettings {}
