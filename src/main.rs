@@ -1,3 +1,4 @@
+mod baseline;
 mod clone;
 mod config;
 mod failure;
@@ -6,6 +7,7 @@ mod git;
 mod http;
 mod mask;
 mod model;
+mod ownership;
 mod process;
 mod rest;
 mod state;
@@ -14,5 +16,6 @@ mod toolchain;
 mod tracker;
 mod trail;
 mod work;
+mod workspace;
 
 fn main() {}

@@ -60,6 +60,19 @@ impl Paths {
         self.state.join("runs")
     }
 
+    pub fn tools(&self) -> PathBuf {
+        self.cache.join("tools")
+    }
+
+    pub fn clones(&self) -> PathBuf {
+        self.cache.join("clones")
+    }
+
+    /// One repository's mirror, baseline and packages.
+    pub fn repo_cache(&self, slug: &str) -> PathBuf {
+        self.cache.join("repos").join(slug)
+    }
+
     pub fn all(&self) -> Vec<PathBuf> {
         [&self.config, &self.data, &self.state, &self.cache].map(PathBuf::clone).into()
     }

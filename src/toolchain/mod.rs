@@ -1,5 +1,60 @@
 //! What greenkeep needs from a language's tools. Nothing outside this folder names one of them.
 
+mod coverage;
 mod lint;
+mod python;
+mod site;
+mod testing;
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use coverage::{Coverage, Reach};
 pub use lint::*;
+pub use site::{Access, Site};
+pub use testing::*;
+
+use crate::failure::problem;
+
+pub trait Toolchain {
+    /// Names the interpreter, the tools and the settings on which a test's result depends.
+    fn stamp(&self) -> Result<String>;
+    /// Makes the environment match the work tree as it is now. It returns at once if it already does.
+    fn install(&self, breadth: Breadth) -> Result<Installed>;
+    /// Names what the index now offers for an environment that no lock pins, without installing it.
+    fn upstream(&self, installed: &Installed) -> Result<String>;
+    /// Runs tests in the installed environment, on the work tree as it is now.
+    fn test(&self, request: &TestRequest) -> Result<TestRun>;
+    /// Whether a file, which may not exist yet, is named or placed like a test.
+    fn looks_like_test(&self, path: &str) -> bool;
+    fn linter(&self) -> Option<&dyn Linter>;
+}
+
+/// How much of what a project declares is installed.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Breadth {
+    /// Its dependencies, and the groups that are named for tests.
+    #[default]
+    Lean,
+    /// Every extra and every group.
+    Everything,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Installed {
+    /// Versions by name, without the repository's own packages.
+    pub packages: BTreeMap<String, String>,
+}
+
+pub fn detect(site: &Rc<Site>) -> Result<Box<dyn Toolchain>> {
+    match python::Python::detect(site)? {
+        Some(python) => Ok(Box::new(python)),
+        None => Err(problem(
+            format!("there is no Python project in {}", site.folder_name()),
+            "if it lies in a subfolder, name that with `tests = \"folder\"` in the config",
+        )),
+    }
+}

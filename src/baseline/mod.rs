@@ -1,0 +1,143 @@
+//! The second stage: how the tests go before any change, and which of them run each line.
+
+mod cache;
+mod measure;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::failure::problem;
+use crate::text;
+use crate::toolchain::{Breadth, Coverage, Installed, RunEnding, TestRun};
+use crate::workspace::Workspace;
+
+pub use cache::remember_merged;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Baseline {
+    pub run: TestRun,
+    pub installed: Installed,
+    pub breadth: Breadth,
+    /// Tests that pass only when they are not traced.
+    pub untraced: Vec<String>,
+    pub measured_at: Timestamp,
+    /// Where the output of a suite that was not green is kept.
+    log: Option<PathBuf>,
+    #[serde(skip)]
+    pub cached: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Green,
+    Red,
+    NoTests,
+    /// There is no baseline: the clone or the install failed.
+    Error,
+}
+
+/// A baseline as reports show it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Summary {
+    pub status: Status,
+    pub passed: usize,
+    pub coverage: Option<f64>,
+    pub cached: bool,
+}
+
+impl Default for Summary {
+    fn default() -> Self {
+        Self { status: Status::Error, passed: 0, coverage: None, cached: false }
+    }
+}
+
+impl Baseline {
+    /// From the cache if nothing that matters has changed, which needs no install.
+    pub fn establish(workspace: &Workspace) -> Result<Self> {
+        match cache::load(workspace)? {
+            Some(baseline) => {
+                workspace.breadth.set(baseline.breadth);
+                workspace.untraced.replace(baseline.untraced.clone());
+                Ok(baseline)
+            }
+            None => Self::renew(workspace),
+        }
+    }
+
+    /// Call this before a change is judged. It measures again if the install differs from the cached one's.
+    pub fn confirm(&mut self, workspace: &Workspace) -> Result<()> {
+        if self.cached && workspace.install()? != self.installed {
+            *self = Self::renew(workspace)?;
+        }
+        Ok(())
+    }
+
+    fn renew(workspace: &Workspace) -> Result<Self> {
+        let baseline = measure::measure(workspace)?;
+        cache::store(workspace, &workspace.checkout().tree, &baseline)?;
+        Ok(baseline)
+    }
+
+    pub fn status(&self) -> Status {
+        match self.run.passed().next() {
+            _ if !self.run.is_green() => Status::Red,
+            Some(_) => Status::Green,
+            None => Status::NoTests,
+        }
+    }
+
+    pub fn coverage(&self) -> Option<&Coverage> {
+        self.run.coverage.as_ref()
+    }
+
+    pub fn is_test(&self, path: &str) -> bool {
+        self.run.test_files.contains(path)
+    }
+
+    /// Measured files that are neither tests nor by the wayside, as docs, examples and vendored code are.
+    pub fn source_files(&self) -> impl Iterator<Item = &str> {
+        let paths = self.coverage().into_iter().flat_map(Coverage::paths);
+        paths.filter(|path| !self.is_test(path) && !crate::ownership::is_peripheral(path))
+    }
+
+    /// The share of the source's statements that ran, from 0 to 100.
+    pub fn percent(&self) -> Option<f64> {
+        self.coverage()?.percent(self.source_files())
+    }
+
+    pub fn summary(&self) -> Summary {
+        let passed = self.run.passed().count();
+        Summary { status: self.status(), passed, coverage: self.percent(), cached: self.cached }
+    }
+
+    /// The error that a red baseline is.
+    pub fn problem(&self) -> Option<anyhow::Error> {
+        let run = &self.run;
+        let (message, advice) = match &run.ending {
+            RunEnding::Finished if run.is_green() => return None,
+            RunEnding::Finished => {
+                let counts = format!("{} of {}", run.failed().count(), run.tests.len());
+                let message =
+                    format!("the tests fail before any change ({counts}: {})", text::list(run.failed(), 3));
+                (message, "fix them, or leave them out with `pytest_args`")
+            }
+            RunEnding::TimedOut => (
+                format!("the tests did not finish in {} s", run.elapsed.as_secs()),
+                "raise `timeout_minutes`, or leave the slow ones out with `pytest_args`",
+            ),
+            RunEnding::Broken(why) => {
+                (format!("the tests do not run: {why}"), "set `tests` or `pytest_args`")
+            }
+        };
+        let denied =
+            run.tests.values().flat_map(|test| &test.message).any(|it| it.contains("Permission denied"));
+        let advice =
+            if denied { "if the sandbox stopped them, add to `read_paths` or `write_paths`" } else { advice };
+        let log = self.log.iter().map(|log| format!("; the full output is in {}", log.display()));
+        Some(problem(message, advice.to_owned() + &log.collect::<String>()))
+    }
+}

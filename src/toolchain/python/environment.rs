@@ -1,0 +1,149 @@
+//! The clone's virtual environment. Every uv command here may build, so each runs in the sandbox.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::Python;
+use super::install::Plan;
+use super::tools::{BIN, must_install, reach_index};
+use crate::failure::problem;
+use crate::process::{Cmd, Output};
+use crate::text;
+use crate::toolchain::{Access, Breadth, Installed};
+
+/// They say where uv works and what it may write, which greenkeep decides.
+#[rustfmt::skip]
+const OVERRULED: &[&str] = &[
+    "UV_PYTHON", "UV_SYSTEM_PYTHON", "UV_PROJECT", "UV_WORKING_DIR", "UV_CONFIG_FILE", "UV_ENV_FILE", "UV_FROZEN",
+    "UV_LOCKED", "UV_NO_SYNC", "UV_NO_EDITABLE", "UV_MANAGED_PYTHON", "UV_PYTHON_INSTALL_DIR", "UV_LINK_MODE",
+];
+
+impl Python {
+    pub(super) fn venv(&self) -> PathBuf {
+        self.site.scratch().join("env")
+    }
+
+    /// A program that runs the repository's code, with the environment first on its PATH.
+    pub(super) fn sandboxed(&self, program: impl AsRef<OsStr>, access: Access) -> Result<Cmd> {
+        let readable = [self.interpreter()?.prefix.clone(), self.tools.uv()?.path.clone()];
+        let command = self.site.command(program, access, &readable);
+        Ok(command.prepend_path(&self.venv().join(BIN)).env("VIRTUAL_ENV", self.venv()))
+    }
+
+    /// uv in the project's folder, with the user's `UV_*` variables except for logins.
+    pub(super) fn uv<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Result<Cmd> {
+        let is_login = |name: &str, value: &str| {
+            ["PASSWORD", "USERNAME", "TOKEN"].iter().any(|word| name.contains(word)) || value.contains('@')
+        };
+        let variables = std::env::vars_os()
+            .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let of_user = variables.filter(|(name, value)| {
+            name.starts_with("UV_") && !OVERRULED.contains(&name.as_str()) && !is_login(name, value)
+        });
+        Ok(self
+            .sandboxed(&self.tools.uv()?.path, Access::Install)?
+            .envs(of_user)
+            .env("UV_CACHE_DIR", self.site.package_cache())
+            .env("UV_PROJECT_ENVIRONMENT", self.venv())
+            .envs([("UV_PYTHON_DOWNLOADS", "never"), ("UV_NO_PROGRESS", "1")])
+            .args(args))
+    }
+
+    pub(super) fn ensure_installed(&self, breadth: Breadth) -> Result<Installed> {
+        let checkout = &self.site.checkout;
+        let pyproject = format!("{}pyproject.toml", self.project.prefix);
+        let mut declared = vec![format!("{breadth:?}")];
+        for path in self.project.lock.iter().chain([&pyproject]) {
+            declared.push(checkout.read(path)?.unwrap_or_default());
+        }
+        let declared = text::short_hash(declared);
+        if let Some((_, installed)) = self.installed.borrow().as_ref().filter(|(from, _)| *from == declared) {
+            return Ok(installed.clone());
+        }
+        self.installed.take();
+        checkout.installing(|| self.install_first_plan_that_works(breadth))?;
+        self.add_test_tools()?;
+        let installed = Installed { packages: self.packages_in_venv()? };
+        self.installed.replace(Some((declared, installed.clone())));
+        Ok(installed)
+    }
+
+    fn install_first_plan_that_works(&self, breadth: Breadth) -> Result<()> {
+        if !self.venv().exists() {
+            let venv = self.uv(["venv", "--quiet", "--no-project", "--python"])?;
+            must_install(&venv.arg(&self.interpreter()?.path).arg(self.venv()))?;
+        }
+        let mut first_failure = None;
+        for plan in self.plans(breadth)? {
+            match self.follow(&plan)?.filter(|output| !output.success()) {
+                Some(failed) => first_failure.get_or_insert(failed),
+                None => return Ok(()),
+            };
+        }
+        let complaint = first_failure.context("there is no way to install this project")?.complaint();
+        let hint =
+            "check that it installs with uv; a build that needs other folders can get them with `read_paths`";
+        Err(problem(format!("the project does not install: uv {complaint}"), hint))
+    }
+
+    fn follow(&self, plan: &Plan) -> Result<Option<Output>> {
+        let is_locked = self.project.lock.is_some();
+        let cutoff = self.site.settings.exclude_newer.iter().filter(|_| !is_locked);
+        let cutoff = cutoff.map(|date| ("UV_EXCLUDE_NEWER", date));
+        let command = match plan {
+            Plan::Pip(args, _) if args.is_empty() => return Ok(None),
+            Plan::Pip(args, constraints) => {
+                self.uv(["pip", "install", "--constraints=-"])?.stdin(constraints.as_str()).args(args)
+            }
+            Plan::Sync(args) => self
+                .uv(["sync", "--all-packages"])?
+                .args(is_locked.then_some("--frozen"))
+                .arg("--python")
+                .arg(&self.interpreter()?.path)
+                .args(args),
+        };
+        reach_index(&command.envs(cutoff)).map(Some)
+    }
+
+    pub(super) fn site_packages(&self) -> Result<PathBuf> {
+        let in_lib = std::fs::read_dir(self.venv().join("lib")).into_iter().flatten().flatten();
+        let mut folders = in_lib.map(|entry| entry.path()).chain([self.venv().join("Lib")]);
+        let folder = folders.find_map(|folder| folder.join("site-packages").canonicalize().ok());
+        // The repository's code could point it anywhere with a link.
+        folder
+            .filter(|it| it.starts_with(self.site.scratch()))
+            .context("the environment has no site-packages")
+    }
+
+    pub(super) fn packages_in_venv(&self) -> Result<BTreeMap<String, String>> {
+        let mut packages = BTreeMap::new();
+        for entry in fs_err::read_dir(self.site_packages()?)?.flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let from_index = !entry.path().join("direct_url.json").exists();
+            if let Some((name, version)) = name.strip_suffix(".dist-info").and_then(|it| it.split_once('-'))
+                && from_index
+            {
+                packages.insert(name.to_lowercase().replace(['_', '.'], "-"), version.to_owned());
+            }
+        }
+        Ok(packages)
+    }
+
+    /// The newest release of each installed package. While these stay the same, so does the resolution.
+    pub(super) fn newest_releases(&self, installed: &Installed) -> Result<String> {
+        if self.project.lock.is_some()
+            || self.site.settings.exclude_newer.is_some()
+            || installed.packages.is_empty()
+        {
+            return Ok(String::new());
+        }
+        let names: String = installed.packages.keys().map(|name| format!("{name}\n")).collect();
+        let compile =
+            self.uv(["pip", "compile", "-", "--no-deps", "--no-header", "--no-annotate", "--python"])?;
+        let newest = reach_index(&compile.arg(&self.interpreter()?.path).stdin(names))?;
+        Ok(text::short_hash([newest.stdout]))
+    }
+}

@@ -1,0 +1,167 @@
+//! Decides what to ask uv for, so that a project's tests find what they import.
+
+use anyhow::Result;
+use toml::Value;
+
+use super::project::{Project, read_toml};
+use super::{Python, poetry};
+use crate::toolchain::Breadth;
+
+/// One way to install. It is tried only if those before it failed.
+pub enum Plan {
+    /// Arguments for `uv sync`.
+    Sync(Vec<String>),
+    /// Arguments for `uv pip install`, and the constraints that it reads.
+    Pip(Vec<String>, String),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Choice {
+    NamedForTests,
+    /// Also those named for development.
+    Development,
+    All,
+}
+
+impl Choice {
+    fn takes(self, name: &str) -> bool {
+        let name = name.to_lowercase();
+        let has =
+            |wanted: &[&str]| name.split(|c: char| !c.is_alphanumeric()).any(|word| wanted.contains(&word));
+        let for_tests = has(&["test", "tests", "testing", "pytest"]);
+        match self {
+            Self::NamedForTests => for_tests,
+            Self::Development => for_tests || has(&["dev", "develop", "development"]),
+            Self::All => true,
+        }
+    }
+}
+
+impl Python {
+    pub(super) fn plans(&self, breadth: Breadth) -> Result<Vec<Plan>> {
+        let project = &self.project;
+        let choices = match breadth {
+            // Extras and groups may conflict with each other.
+            Breadth::Everything => vec![Choice::All, Choice::Development, Choice::NamedForTests],
+            Breadth::Lean if names(project).any(|it| Choice::NamedForTests.takes(it)) => {
+                vec![Choice::NamedForTests]
+            }
+            Breadth::Lean => vec![Choice::Development, Choice::NamedForTests],
+        };
+        if project.lock.is_some() || project.get("tool.uv.workspace").is_some() {
+            return Ok(choices.into_iter().map(|choice| Plan::Sync(sync_args(project, choice))).collect());
+        }
+        let pins = self.pins_of_other_locks()?;
+        let mut plans = Vec::new();
+        for &choice in &choices {
+            let args = self.pip_args(choice, project.is_package())?;
+            plans.extend((!pins.is_empty()).then(|| Plan::Pip(args.clone(), pins.clone())));
+            plans.push(Plan::Pip(args, String::new()));
+        }
+        // Many an application declares a build that nobody has ever run.
+        if project.is_package() && project.get("project").or(project.get("tool.poetry")).is_some() {
+            plans.push(Plan::Pip(self.pip_args(choices[0], false)?, String::new()));
+        }
+        Ok(plans)
+    }
+
+    fn pip_args(&self, choice: Choice, as_package: bool) -> Result<Vec<String>> {
+        let project = &self.project;
+        let chosen = |path: &str| project.keys(path).into_iter().filter(move |name| choice.takes(name));
+        let mut extras: Vec<&str> =
+            chosen("project.optional-dependencies").chain(chosen("tool.poetry.extras")).collect();
+        let mut args = Vec::new();
+        if as_package {
+            if project.has_setup_py && project.get("project").is_none() {
+                // Only a build could list them. uv just warns of an extra that does not exist.
+                extras.extend(
+                    ["test", "tests", "testing", "dev", "all"].into_iter().filter(|it| choice.takes(it)),
+                );
+            }
+            args.push(format!("--editable=.[{}]", extras.join(",")).replace("[]", ""));
+        } else if project.get("project.dependencies").is_some() || !extras.is_empty() {
+            args.push("--requirements=pyproject.toml".to_owned());
+            args.extend(chosen("project.optional-dependencies").map(|extra| format!("--extra={extra}")));
+        }
+        args.extend(chosen("dependency-groups").map(|group| format!("--group={group}")));
+        let is_main = |file: &str| ["requirements.txt", "requirements/base.txt"].contains(&file);
+        let files = project.requirement_files.iter().filter(|file| is_main(file) || choice.takes(file));
+        args.extend(files.map(|file| format!("--requirements={file}")));
+
+        let loose = loose_requirements(project, choice, as_package);
+        if !loose.is_empty() {
+            args.push("--".to_owned());
+            args.extend(loose);
+        }
+        Ok(args)
+    }
+
+    /// The versions in Poetry's or PDM's lock, as constraints.
+    fn pins_of_other_locks(&self) -> Result<String> {
+        let mut versions = std::collections::BTreeMap::<String, Vec<String>>::new();
+        for name in ["poetry.lock", "pdm.lock"] {
+            let lock = read_toml(&self.site, &format!("{}{name}", self.project.prefix)).unwrap_or_default();
+            for package in lock.get("package").and_then(Value::as_array).into_iter().flatten() {
+                let field = |key: &str| package.get(key).and_then(Value::as_str).map(str::to_owned);
+                if let (Some(name), Some(version)) = (field("name"), field("version")) {
+                    versions.entry(name).or_default().push(version);
+                }
+            }
+        }
+        let single = versions.iter().filter(|(_, all)| all.iter().all(|version| *version == all[0]));
+        Ok(single.map(|(name, all)| format!("{name}=={}\n", all[0])).collect())
+    }
+}
+
+fn names(project: &Project) -> impl Iterator<Item = &str> {
+    ["project.optional-dependencies", "dependency-groups", "tool.poetry.group", "tool.pdm.dev-dependencies"]
+        .into_iter()
+        .flat_map(|path| project.keys(path))
+        .chain(project.requirement_files.iter().map(String::as_str))
+}
+
+fn sync_args(project: &Project, choice: Choice) -> Vec<String> {
+    let flags = |path: &str, flag: &str| -> Vec<String> {
+        project
+            .keys(path)
+            .into_iter()
+            .filter(|it| choice.takes(it))
+            .map(|it| format!("--{flag}={it}"))
+            .collect()
+    };
+    let named =
+        [flags("dependency-groups", "group"), flags("project.optional-dependencies", "extra")].concat();
+    match choice {
+        Choice::All => vec!["--all-extras".to_owned(), "--all-groups".to_owned()],
+        Choice::Development => named,
+        Choice::NamedForTests => [vec!["--no-default-groups".to_owned()], named].concat(),
+    }
+}
+
+/// What Poetry, PDM, Hatch and older uv declare in tables that `uv pip` does not read.
+fn loose_requirements(project: &Project, choice: Choice, as_package: bool) -> Vec<String> {
+    let groups = |path: &str| project.get(path).and_then(Value::as_table).into_iter().flatten();
+    let strings = |list: Option<&Value>| -> Vec<String> {
+        let entries = list.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+        entries.filter(|entry| !entry.starts_with('-') && !entry.contains('{')).map(str::to_owned).collect()
+    };
+    let mut wanted = Vec::new();
+    if !as_package {
+        wanted.extend(poetry::requirements(project.get("tool.poetry.dependencies"), choice == Choice::All));
+    }
+    if choice.takes("dev") {
+        wanted.extend(poetry::requirements(project.get("tool.poetry.dev-dependencies"), true));
+        wanted.extend(strings(project.get("tool.uv.dev-dependencies")));
+        wanted.extend(strings(project.get("tool.hatch.envs.default.dependencies")));
+    }
+    for (_, group) in groups("tool.poetry.group").filter(|(name, _)| choice.takes(name)) {
+        wanted.extend(poetry::requirements(group.get("dependencies"), true));
+    }
+    for (_, group) in groups("tool.pdm.dev-dependencies").filter(|(name, _)| choice.takes(name)) {
+        wanted.extend(strings(Some(group)));
+    }
+    for (_, group) in groups("tool.hatch.envs").filter(|(name, _)| Choice::NamedForTests.takes(name)) {
+        wanted.extend(strings(group.get("dependencies").or(group.get("extra-dependencies"))));
+    }
+    wanted
+}

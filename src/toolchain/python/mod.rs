@@ -1,0 +1,87 @@
+//! Python projects: uv installs them, pytest and coverage test them, and ruff lints them.
+
+mod environment;
+mod install;
+mod interpreter;
+mod poetry;
+mod project;
+mod pytest;
+mod results;
+mod ruff;
+mod statements;
+mod tools;
+mod traces;
+
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Breadth, Installed, Linter, Site, TestRequest, TestRun, Toolchain};
+use crate::text;
+use interpreter::Interpreter;
+use project::Project;
+use ruff::Ruff;
+use tools::Tools;
+
+pub struct Python {
+    site: Rc<Site>,
+    tools: Tools,
+    /// As the base commit declares it.
+    project: Project,
+    ruff: Ruff,
+    interpreter: OnceCell<Arc<Interpreter>>,
+    /// What is in the environment, and a hash of what it was installed from.
+    installed: RefCell<Option<(String, Installed)>>,
+}
+
+impl Python {
+    pub fn detect(site: &Rc<Site>) -> Result<Option<Self>> {
+        let Some(project) = Project::read(site)? else { return Ok(None) };
+        let tools = Tools::new(site.paths.tools());
+        let ruff = Ruff::new(site, &tools, &project)?;
+        let (interpreter, installed) = Default::default();
+        Ok(Some(Self { site: site.clone(), tools, project, ruff, interpreter, installed }))
+    }
+
+    fn interpreter(&self) -> Result<&Interpreter> {
+        if let Some(found) = self.interpreter.get() {
+            return Ok(found);
+        }
+        let found = Interpreter::choose(&self.tools, &self.project.python_requests)?;
+        Ok(self.interpreter.get_or_init(|| found))
+    }
+}
+
+impl Toolchain for Python {
+    fn stamp(&self) -> Result<String> {
+        let settings = &self.site.settings;
+        let settings = format!("{:?}", (&settings.pytest_args, &settings.exclude_newer));
+        let (uv, interpreter) = (self.tools.uv()?, self.interpreter()?);
+        Ok(text::short_hash([&uv.version, &interpreter.stamp(), &pytest::stamp(), &settings]))
+    }
+
+    fn install(&self, breadth: Breadth) -> Result<Installed> {
+        self.ensure_installed(breadth)
+    }
+
+    fn upstream(&self, installed: &Installed) -> Result<String> {
+        self.newest_releases(installed)
+    }
+
+    fn test(&self, request: &TestRequest) -> Result<TestRun> {
+        self.run_pytest(request)
+    }
+
+    fn looks_like_test(&self, path: &str) -> bool {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let named = name.starts_with("test_") || name.ends_with("_test.py") || name == "conftest.py";
+        (named && name.ends_with(".py"))
+            || folder.split('/').any(|part| results::TEST_FOLDERS.contains(&part))
+    }
+
+    fn linter(&self) -> Option<&dyn Linter> {
+        Some(&self.ruff)
+    }
+}

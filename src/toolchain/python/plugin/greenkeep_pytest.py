@@ -1,0 +1,127 @@
+"""Runs the tests that greenkeep asks for, and records how each one went. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+import greenkeep_trace
+
+ROOT = Path(os.environ["GREENKEEP_ROOT"])
+RUN = Path(os.environ["GREENKEEP_RUN"])
+REQUEST = json.loads((RUN / "request.json").read_text(encoding="utf-8"))
+# Opened now, since tests replace `open` and fake the file system.
+RESULTS = (RUN / "results.jsonl").open("a", encoding="utf-8", buffering=1)
+
+ORDER = {name: place for place, name in enumerate(REQUEST["only"] or [])}
+WANTED_FILES = {name.partition("::")[0] for name in ORDER}
+UNTRACED = set(REQUEST["untraced"])
+
+reports: list[pytest.TestReport] = []
+ids: dict[pytest.Item, str] = {}
+
+
+def record(kind: str, value: object) -> None:
+    RESULTS.write(json.dumps({kind: value}) + "\n")
+
+
+def from_root(path: object) -> str:
+    return Path(os.path.relpath(str(path), ROOT)).as_posix()
+
+
+def file_of(node: Any) -> str:
+    return from_root(getattr(node, "path", None) or node.fspath)
+
+
+def stable_id(item: pytest.Item) -> str:
+    """The same in every clone, wherever pytest puts its root."""
+    if item not in ids:
+        name = item.nodeid.partition("::")[2].replace(str(ROOT.parent), "")
+        name = re.sub(r" at 0x[0-9a-f]+", "", name).encode(errors="backslashreplace").decode()
+        ids[item] = f"{file_of(item)}::{name}".replace("\0", "")
+    return ids[item]
+
+
+def place_in_request(item: pytest.Item) -> int | None:
+    return ORDER.get(stable_id(item), ORDER.get(file_of(item)))
+
+
+def last_words(report: pytest.TestReport | pytest.CollectReport) -> str:
+    crash = getattr(report.longrepr, "reprcrash", None)
+    words = crash.message if crash else report.longreprtext.strip().rpartition("\n")[2].lstrip("E ")
+    return str(words)[:1000].encode(errors="backslashreplace").decode()
+
+
+def is_unwanted(path: Path) -> bool | None:
+    """Loading only the files that hold a wanted test saves most of a short run's time."""
+    if REQUEST["only"] is None or path.name == "__init__.py" or not path.is_file():
+        return None
+    return from_root(path) not in WANTED_FILES or None
+
+
+if int(pytest.__version__.partition(".")[0]) >= 7:
+
+    def pytest_ignore_collect(collection_path: Path) -> bool | None:
+        return is_unwanted(collection_path)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if report.failed:
+        result = {"status": "failed", "seconds": 0, "fixtures": [], "message": last_words(report)}
+        record("test", [file_of(collector), result])
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, Any, None]:
+    # A module with doctests is still source.
+    record("test_files", sorted({file_of(item) for item in items if isinstance(item, pytest.Function)}))
+    yield
+    if REQUEST["only"] is not None:
+        wanted = [item for item in items if place_in_request(item) is not None]
+        items[:] = sorted(wanted, key=lambda item: place_in_request(item) or 0)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, None]:
+    test = stable_id(item)
+    paused = greenkeep_trace.tracer if test in UNTRACED else None
+    greenkeep_trace.switch_to(test)
+    if paused is not None:
+        paused.stop()
+    reports.clear()
+    yield
+    if paused is not None:
+        paused.start()
+    record("test", [test, result_of(item)])
+
+
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    reports.append(report)
+
+
+def result_of(item: pytest.Item) -> dict[str, object]:
+    failure = next((report for report in reports if report.failed), None)
+    # A test that passes only when it is run again has proved nothing.
+    proved = all(report.outcome == "passed" and not hasattr(report, "wasxfail") for report in reports)
+    called = any(report.when == "call" for report in reports)
+    return {
+        "status": "failed" if failure else "passed" if proved and called else "skipped",
+        "seconds": round(sum(report.duration for report in reports), 4),
+        "fixtures": sorted(getattr(item, "fixturenames", [])),
+        "message": last_words(failure) if failure else None,
+    }
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish() -> None:
+    greenkeep_trace.switch_to("")
+    record("finished", sorted(name for name in list(sys.modules) if isinstance(name, str)))

@@ -1,0 +1,52 @@
+"""Starts coverage when Python starts, so that plugins and subprocesses are measured too."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from coverage import Coverage
+
+# A subprocess inherits it, and so its lines count for the test that started it.
+CURRENT_TEST = "GREENKEEP_TEST"
+
+
+def start(folder: str, root: str) -> Coverage:
+    # Ours goes first: the project may have locked a release with another data format.
+    sys.path.insert(0, os.path.dirname(__file__))
+    try:
+        import coverage
+    finally:
+        del sys.path[0]
+
+    started = coverage.Coverage(
+        data_file=os.path.join(folder, "trace"), data_suffix=True, config_file=False, source=[root]
+    )
+    # Only the classic tracer reports a line again for each test.
+    if coverage.version_info >= (7, 9):
+        started.set_option("run:core", "ctrace")
+    started.set_option("run:disable_warnings", ["no-data-collected", "already-imported", "trace-changed"])
+    started.start()
+    started.switch_context(os.environ.get(CURRENT_TEST, ""))
+    atexit.register(finish)
+    return started
+
+
+def switch_to(test: str) -> None:
+    if tracer is not None:
+        os.environ[CURRENT_TEST] = test
+        tracer.switch_context(test)
+
+
+def finish() -> None:
+    if tracer is not None:
+        tracer.stop()
+        tracer.save()
+
+
+tracer: Coverage | None = None
+if "GREENKEEP_TRACE" in os.environ and "GREENKEEP_ROOT" in os.environ:
+    tracer = start(os.environ["GREENKEEP_TRACE"], os.environ["GREENKEEP_ROOT"])

@@ -1,0 +1,139 @@
+//! What a Python project declares about itself, however it is packaged.
+
+use anyhow::Result;
+use pep440_rs::{Version, VersionSpecifiers};
+use toml::{Table, Value};
+
+use super::poetry;
+use crate::failure::problem;
+use crate::toolchain::Site;
+
+const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"];
+const OTHER_STACKS: &[&str] = &["package.json", "Cargo.toml", "go.mod", "pom.xml", "Gemfile"];
+
+pub struct Project {
+    /// Its folder in the repository: empty, or ending in a slash.
+    pub prefix: String,
+    /// Empty if it has no `pyproject.toml`.
+    pub pyproject: Table,
+    /// The path of its `uv.lock`, or of its workspace's.
+    pub lock: Option<String>,
+    pub has_setup_py: bool,
+    /// From its own folder.
+    pub requirement_files: Vec<String>,
+    /// What to ask uv for, best first. Never empty.
+    pub python_requests: Vec<String>,
+}
+
+impl Project {
+    pub fn read(site: &Site) -> Result<Option<Self>> {
+        let (checkout, prefix) = (&site.checkout, site.settings.root_prefix());
+        let files: Vec<&str> =
+            checkout.files()?.iter().filter_map(|path| path.strip_prefix(&prefix)).collect();
+        let has = |names: &[&str]| names.iter().any(|name| files.contains(name));
+        if !has(MANIFESTS) && (has(OTHER_STACKS) || !files.iter().any(|path| path.ends_with(".py"))) {
+            return Ok(None);
+        }
+        let mut project = Self {
+            pyproject: read_toml(site, &format!("{prefix}pyproject.toml"))?,
+            lock: None,
+            has_setup_py: has(&["setup.py"]),
+            requirement_files: files
+                .iter()
+                .filter(|it| is_requirement_file(it))
+                .map(|it| it.to_string())
+                .collect(),
+            python_requests: Vec::new(),
+            prefix,
+        };
+        project.lock = project.find_lock(site)?;
+        project.python_requests = project.python_requests(site)?;
+        Ok(Some(project))
+    }
+
+    /// The value at a dotted path in `pyproject.toml`.
+    pub fn get(&self, path: &str) -> Option<&Value> {
+        lookup(&self.pyproject, path)
+    }
+
+    /// The keys of the table at a dotted path.
+    pub fn keys(&self, path: &str) -> Vec<&str> {
+        self.get(path)
+            .and_then(Value::as_table)
+            .into_iter()
+            .flat_map(Table::keys)
+            .map(String::as_str)
+            .collect()
+    }
+
+    /// Whether it is built and installed, rather than run from its folder.
+    pub fn is_package(&self) -> bool {
+        let said =
+            self.get("tool.uv.package").or(self.get("tool.poetry.package-mode")).and_then(Value::as_bool);
+        said.unwrap_or(self.has_setup_py || self.get("build-system").or(self.get("tool.poetry")).is_some())
+    }
+
+    pub fn requires_python(&self) -> Option<VersionSpecifiers> {
+        let of_poetry = || Some(poetry::specifiers(self.get("tool.poetry.dependencies.python")?.as_str()?));
+        let declared = self.get("project.requires-python").and_then(Value::as_str).map(str::to_owned);
+        declared.or_else(of_poetry)?.parse().ok().filter(|range: &VersionSpecifiers| !range.is_empty())
+    }
+
+    /// The lowest `3.x` that it supports.
+    pub fn oldest_minor(&self) -> Option<u64> {
+        let range = self.requires_python()?;
+        (7..30).find(|&minor| [0, 99].iter().any(|&patch| range.contains(&Version::new([3, minor, patch]))))
+    }
+
+    fn find_lock(&self, site: &Site) -> Result<Option<String>> {
+        for folder in folders_above(&self.prefix) {
+            let lock = format!("{folder}uv.lock");
+            if !site.checkout.files()?.contains(&lock) {
+                continue;
+            }
+            let owner = read_toml(site, &format!("{folder}pyproject.toml"))?;
+            let is_own = folder == self.prefix || self.pyproject.is_empty();
+            return Ok((is_own || lookup(&owner, "tool.uv.workspace").is_some()).then_some(lock));
+        }
+        Ok(None)
+    }
+
+    fn python_requests(&self, site: &Site) -> Result<Vec<String>> {
+        if let Some(chosen) = &site.settings.python {
+            return Ok(vec![chosen.clone()]);
+        }
+        let pinned = site.checkout.read(&format!("{}.python-version", self.prefix)).unwrap_or_default();
+        // Only a version: uv would also take a path, and run it outside the sandbox.
+        let pinned =
+            pinned.and_then(|text| text.split_whitespace().find_map(|word| word.parse::<Version>().ok()));
+        let minor =
+            pinned.map(|it| it.release().iter().take(2).map(u64::to_string).collect::<Vec<_>>().join("."));
+        let range = self.requires_python().map_or(">=3.8".to_owned(), |range| format!("{range}, >=3.8"));
+        Ok(minor.into_iter().chain([range]).collect())
+    }
+}
+
+/// `a/b/` gives `a/b/`, `a/` and the top folder. So does the file `a/b/c`.
+pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(at, _)| &path[..=at]).chain([""])
+}
+
+/// Empty if there is no such file.
+pub fn read_toml(site: &Site, path: &str) -> Result<Table> {
+    let text = site.checkout.read(path)?.unwrap_or_default();
+    toml::from_str(&text)
+        .map_err(|error| problem(format!("{path}: {error}"), "correct the file and commit it"))
+}
+
+pub fn lookup<'a>(table: &'a Table, path: &str) -> Option<&'a Value> {
+    let mut keys = path.split('.');
+    let first = table.get(keys.next()?)?;
+    keys.try_fold(first, Value::get)
+}
+
+fn is_requirement_file(path: &str) -> bool {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    name.ends_with(".txt")
+        && (folder == "requirements"
+            || (["", "test", "tests"].contains(&folder) && name.contains("requirements")))
+}

@@ -1,0 +1,184 @@
+//! ruff, under the repository's own settings where it has them.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use pep440_rs::VersionSpecifiers;
+use serde::Deserialize;
+use toml::Table;
+
+use super::project::{Project, folders_above, lookup, read_toml};
+use super::tools::Tools;
+use crate::failure::problem;
+use crate::process::Cmd;
+use crate::toolchain::{Access, Diagnostic, Edit, Linter, Site};
+
+const PINNED: &str = "0.17.8";
+
+/// For code with no ruff settings: likely bugs and security risks, without the two noisiest rules.
+const DEFAULT_RULES: &[&str] = &[
+    "--select=F,B,S",
+    "--ignore=S101,S603",
+    "--per-file-ignores=**/test*/**:S,test_*.py:S,*_test.py:S,conftest.py:S",
+];
+
+pub struct Ruff {
+    site: Rc<Site>,
+    tools: Tools,
+    /// ruff's settings, by the folder that they govern.
+    settings: BTreeMap<String, Table>,
+    oldest_minor: Option<u64>,
+}
+
+impl Ruff {
+    pub fn new(site: &Rc<Site>, tools: &Tools, project: &Project) -> Result<Self> {
+        let mut settings = BTreeMap::new();
+        for path in site.checkout.files()? {
+            let name = path.rsplit('/').next().unwrap_or_default();
+            let read = || read_toml(site, path).unwrap_or_default();
+            let table = match name {
+                "ruff.toml" | ".ruff.toml" => Some(read()),
+                "pyproject.toml" => lookup(&read(), "tool.ruff").and_then(|it| it.as_table().cloned()),
+                _ => None,
+            };
+            settings.extend(table.map(|table| (path[..path.len() - name.len()].to_owned(), table)));
+        }
+        Ok(Self { site: site.clone(), tools: tools.clone(), settings, oldest_minor: project.oldest_minor() })
+    }
+
+    fn settings_of(&self, path: &str) -> Option<&Table> {
+        folders_above(path).find_map(|folder| self.settings.get(folder))
+    }
+
+    /// The pinned release, unless the repository requires another.
+    fn requirement(&self) -> String {
+        let required = self
+            .settings_of(&self.site.settings.root_prefix())
+            .and_then(|it| it.get("required-version")?.as_str());
+        let required = required
+            .and_then(|it| it.parse().or_else(|_| format!("=={it}").parse::<VersionSpecifiers>()).ok());
+        match required.filter(|range| PINNED.parse().is_ok_and(|pinned| !range.contains(&pinned))) {
+            Some(range) => format!("ruff{range}"),
+            None => format!("ruff=={PINNED}"),
+        }
+    }
+
+    fn command(&self, subcommand: &str) -> Result<Cmd> {
+        let ruff = self.site.command(self.tools.program("ruff", &self.requirement())?, Access::Isolated, &[]);
+        Ok(ruff.cwd(self.site.checkout.root()).env("RUFF_NO_CACHE", "true").arg(subcommand))
+    }
+
+    fn without_settings(&self, command: Cmd) -> Cmd {
+        command.arg("--isolated").args(self.oldest_minor.map(|minor| format!("--target-version=py3{minor}")))
+    }
+
+    fn check(&self, command: Cmd, paths: &[&str]) -> Result<Vec<Diagnostic>> {
+        let mut diagnostics = Vec::new();
+        let flags = ["--no-fix", "--no-fix-only", "--no-unsafe-fixes", "--force-exclude", "--exit-zero"];
+        let command = command.args(flags).arg("--output-format=json");
+        for some in paths.chunks(1000) {
+            // Without `./`, a name could be read as an option or as a file of arguments.
+            let output = command.clone().args(some.iter().map(|path| format!("./{path}"))).run()?;
+            if !output.success() {
+                return Err(problem(
+                    format!("ruff {}", output.complaint()),
+                    "correct the repository's ruff settings",
+                ));
+            }
+            let reported: Vec<Reported> =
+                serde_json::from_slice(&output.stdout).context("cannot read ruff's report")?;
+            diagnostics.extend(reported.into_iter().map(|it| it.into_diagnostic(self.site.checkout.root())));
+        }
+        Ok(diagnostics)
+    }
+}
+
+impl Linter for Ruff {
+    fn name(&self) -> Result<String> {
+        self.command("--version")?.read()
+    }
+
+    fn scan(&self, paths: &[&str]) -> Result<Vec<Diagnostic>> {
+        let (checkout, prefix) = (&self.site.checkout, self.site.settings.root_prefix());
+        let all = checkout
+            .files()?
+            .iter()
+            .map(String::as_str)
+            .filter(|it| paths.is_empty() && it.starts_with(&prefix));
+        let (configured, plain): (Vec<&str>, Vec<&str>) = (paths.iter().copied().chain(all))
+            .filter(|path| path.ends_with(".py") && checkout.root().join(path).is_file())
+            .partition(|path| self.settings_of(path).is_some());
+        let check = self.command("check")?;
+        let mut diagnostics = self.check(check.clone(), &configured)?;
+        diagnostics.extend(self.check(self.without_settings(check).args(DEFAULT_RULES), &plain)?);
+        diagnostics.sort_by(|a, b| (&a.path, a.line, a.column).cmp(&(&b.path, b.line, b.column)));
+        Ok(diagnostics)
+    }
+
+    fn explain(&self, rule: &str) -> Result<String> {
+        self.command("rule")?.args(["--", rule]).read()
+    }
+
+    fn format(&self, path: &str, text: &str) -> Result<String> {
+        let format = self.command("format")?.arg(format!("--stdin-filename={path}")).stdin(text);
+        let format = if self.settings_of(path).is_some() { format } else { self.without_settings(format) };
+        Ok(format.succeed()?.stdout_text())
+    }
+}
+
+#[derive(Deserialize)]
+struct Reported {
+    code: Option<String>,
+    message: String,
+    filename: String,
+    location: Place,
+    end_location: Place,
+    fix: Option<Fix>,
+}
+
+#[derive(Deserialize)]
+struct Place {
+    row: u32,
+    column: u32,
+}
+
+#[derive(Deserialize)]
+struct Fix {
+    applicability: String,
+    edits: Vec<ReportedEdit>,
+}
+
+#[derive(Deserialize)]
+struct ReportedEdit {
+    content: String,
+    location: Place,
+    end_location: Place,
+}
+
+impl Reported {
+    fn into_diagnostic(self, root: &Path) -> Diagnostic {
+        let rule = self.code.unwrap_or_else(|| "invalid-syntax".to_owned());
+        let file = Path::new(&self.filename);
+        let edit = |edit: ReportedEdit| Edit {
+            start: (edit.location.row, edit.location.column),
+            end: (edit.end_location.row, edit.end_location.column),
+            text: edit.content,
+        };
+        let (start, end) = (self.location, self.end_location);
+        Diagnostic {
+            serious: ["F", "B", "S"].contains(&rule.trim_end_matches(|c: char| c.is_ascii_digit())),
+            rule,
+            message: self.message,
+            path: file.strip_prefix(root).unwrap_or(file).to_string_lossy().replace('\\', "/"),
+            line: start.row,
+            end_line: if end.column == 1 { (end.row - 1).max(start.row) } else { end.row },
+            column: start.column,
+            fix: self
+                .fix
+                .filter(|fix| fix.applicability == "safe")
+                .map(|it| it.edits.into_iter().map(edit).collect()),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! greenkeep's own tools, installed once into its cache. A repository's code can read them, and not write them.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use anyhow::Result;
+use pep440_rs::Version;
+
+use crate::failure::{Outage, problem};
+use crate::process::{Cmd, Output, Pass, Status, find_program};
+use crate::text;
+
+const PINNED_UV: &str = "uv==0.13.15";
+/// An older uv on PATH is passed over.
+const OLDEST_UV: [u64; 2] = [0, 9];
+
+pub const BIN: &str = if cfg!(windows) { "Scripts" } else { "bin" };
+
+#[derive(Clone)]
+pub struct Tools {
+    pub folder: PathBuf,
+}
+
+pub struct Uv {
+    pub path: PathBuf,
+    pub version: String,
+}
+
+impl Tools {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    /// The user's uv, or else one of greenkeep's own.
+    pub fn uv(&self) -> Result<&'static Uv> {
+        static UV: OnceLock<Uv> = OnceLock::new();
+        if let Some(uv) = UV.get() {
+            return Ok(uv);
+        }
+        let uv = match find_program("uv").and_then(|path| Uv::at(&path)) {
+            Some(uv) => uv,
+            None => self.own_uv()?,
+        };
+        Ok(UV.get_or_init(|| uv))
+    }
+
+    fn own_uv(&self) -> Result<Uv> {
+        let hint = "install uv with your package manager, or install Python with pip so that greenkeep can";
+        let folder = self.once("uv", &[PINNED_UV], |folder| {
+            let python = find_program("python3").or_else(|| find_program("python"));
+            let python = python.ok_or_else(|| problem("neither uv nor Python is installed", hint))?;
+            let pip = Cmd::new(python).pass(Pass::Home).pass(Pass::Named(&["PIP_*"])).cwd(&self.folder);
+            let install = ["-m", "pip", "install", "--only-binary=:all:", PINNED_UV, "--target"];
+            let output = reach_index(&pip.args(install).arg(folder))?;
+            if output.success() { Ok(()) } else { Err(problem(format!("pip {}", output.complaint()), hint)) }
+        })?;
+        Uv::at(&folder.join("bin/uv")).ok_or_else(|| problem("the installed uv does not run", hint))
+    }
+
+    /// uv with the user's settings, away from any repository.
+    pub fn run_uv<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Result<Cmd> {
+        fs_err::create_dir_all(&self.folder)?;
+        let uv = Cmd::new(&self.uv()?.path).pass(Pass::Home).pass(Pass::Named(&["UV_*", "PYENV_*"]));
+        Ok(uv.env("UV_LINK_MODE", "copy").cwd(&self.folder).timeout(Duration::from_secs(900)).args(args))
+    }
+
+    /// The path of a program that `requirement` provides.
+    pub fn program(&self, name: &str, requirement: &str) -> Result<PathBuf> {
+        let folder = self.once(name, &[requirement], |folder| {
+            must_install(&self.run_uv(["venv", "--quiet", "--no-project"])?.arg(folder))?;
+            let install =
+                ["pip", "install", "--compile-bytecode", "--only-binary=:all:", requirement, "--python"];
+            must_install(&self.run_uv(install)?.arg(folder))
+        })?;
+        Ok(folder.join(BIN).join(name))
+    }
+
+    /// A folder that `make` fills the first time that it is asked for, also when runs overlap or die.
+    pub fn once(&self, name: &str, key: &[&str], make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+        fs_err::create_dir_all(&self.folder)?;
+        let folder = self.folder.canonicalize()?.join(format!("{name}-{}", text::short_hash(key)));
+        let lock = File::create(folder.with_extension("lock"))?;
+        lock.lock()?;
+        let (ready, python) = (folder.join("ready"), folder.join(BIN).join("python"));
+        let lost_its_python = python.is_symlink() && !python.exists();
+        if !ready.exists() || lost_its_python {
+            tracing::info!("installing {name} into the cache");
+            let _ = std::fs::remove_dir_all(&folder);
+            make(&folder)?;
+            fs_err::write(ready, "")?;
+        }
+        Ok(folder)
+    }
+}
+
+impl Uv {
+    fn at(path: &Path) -> Option<Self> {
+        let said = Cmd::new(path).pass(Pass::Home).arg("--version").read().ok()?;
+        let version = said.split(' ').nth(1)?;
+        let recent = version.parse::<Version>().ok()? >= Version::new(OLDEST_UV);
+        recent.then(|| Self {
+            path: path.canonicalize().unwrap_or(path.to_owned()),
+            version: version.to_owned(),
+        })
+    }
+}
+
+/// Runs uv or pip. An index that is down is an outage; any other failure is left to the caller.
+pub fn reach_index(command: &Cmd) -> Result<Output> {
+    #[rustfmt::skip]
+    const DOWN: &[&str] = &[
+        "error sending request", "Request failed after", "HTTP status server error", "429 Too Many Requests",
+        "network timeout", "NewConnectionError",
+    ];
+    let output = command.run()?;
+    let log = output.log();
+    if matches!(output.status, Status::Exited(1..)) && DOWN.iter().any(|words| log.contains(words)) {
+        return Err(Outage::error("the package index", text::one_line(&text::last_lines(&log, 5), 400)));
+    }
+    Ok(output)
+}
+
+pub fn must_install(command: &Cmd) -> Result<()> {
+    let output = reach_index(command)?;
+    anyhow::ensure!(output.success(), "`{command}` {}", output.complaint());
+    Ok(())
+}

@@ -1,0 +1,123 @@
+//! The place where a repository's code runs, and what it may reach from there.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use secrecy::ExposeSecret;
+
+use crate::clone::Checkout;
+use crate::config::{Paths, RepoSettings, Secrets, expand_home, read_env_file};
+use crate::failure::problem;
+use crate::mask;
+use crate::process::{Cmd, Network, Sandbox};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// The package index and the repository's own package cache.
+    Install,
+    /// The variables and the network that the owner gave this repository's tests.
+    Test,
+    /// Loopback only, no variables and no extra writable paths: for mutants and generated tests.
+    Isolated,
+}
+
+pub struct Site {
+    pub checkout: Checkout,
+    pub settings: RepoSettings,
+    pub paths: Paths,
+    /// During a boost the linter looks at more.
+    pub is_boosted: bool,
+    variables: Vec<(String, String)>,
+}
+
+impl Site {
+    pub fn new(
+        checkout: Checkout,
+        settings: &RepoSettings,
+        paths: &Paths,
+        secrets: &Secrets,
+    ) -> Result<Self> {
+        let mut variables = Vec::new();
+        if let Some(file) = &settings.env_file {
+            let file = checkout.source.folder.clone().unwrap_or(paths.config.clone()).join(expand_home(file));
+            let missing =
+                || problem(format!("{} does not exist", file.display()), "create it, or remove `env_file`");
+            variables = read_env_file(&file)?.ok_or_else(missing)?;
+            variables.iter().for_each(|(_, value)| mask::register(value));
+        }
+        let named = settings.env.iter().filter_map(|name| Some((name.clone(), secrets.get(name)?)));
+        variables.extend(named.map(|(name, value)| (name, value.expose_secret().to_owned())));
+        let site =
+            Self { checkout, settings: settings.clone(), paths: paths.clone(), is_boosted: false, variables };
+        for folder in [site.scratch(), site.home(), site.scratch().join("tmp"), site.package_cache()] {
+            fs_err::create_dir_all(folder)?;
+        }
+        Ok(site)
+    }
+
+    /// Names the settings and variables on which a test's result depends.
+    pub fn stamp(&self) -> String {
+        let RepoSettings {
+            tests, timeout_minutes, run_alone, read_paths, write_paths, network, sandbox, ..
+        } = &self.settings;
+        let settings = (tests, timeout_minutes, run_alone, read_paths, write_paths, network, sandbox);
+        crate::text::short_hash([format!("{settings:?} {:?}", self.variables)])
+    }
+
+    /// Where commands run: the work tree, or the folder in it that `tests` names.
+    pub fn project_folder(&self) -> PathBuf {
+        self.checkout.root().join(self.settings.root_prefix()).components().collect()
+    }
+
+    pub fn folder_name(&self) -> String {
+        Some(self.settings.root_prefix()).filter(|it| !it.is_empty()).unwrap_or("the top folder".to_owned())
+    }
+
+    /// Writable by the repository's code, and gone with the clone.
+    pub fn scratch(&self) -> PathBuf {
+        self.checkout.folder.join("scratch")
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.scratch().join("home")
+    }
+
+    /// Kept between runs. A build can write it, so no other repository uses it.
+    pub fn package_cache(&self) -> PathBuf {
+        self.paths.repo_cache(&self.checkout.source.slug()).join("packages")
+    }
+
+    pub fn sandbox(&self, access: Access) -> Sandbox {
+        let settings = &self.settings;
+        let hidden = self.paths.all().into_iter().chain(self.checkout.source.folder.clone());
+        let mut sandbox = Sandbox::system(hidden.collect())
+            .read(self.paths.tools())
+            .read(&self.checkout.git.dir)
+            .write(self.checkout.root())
+            .write(self.scratch());
+        sandbox.enabled = settings.sandbox;
+        sandbox.readable.extend(settings.read_paths.iter().chain(&settings.write_paths).map(expand_home));
+        if access != Access::Isolated {
+            sandbox.writable.extend(settings.write_paths.iter().map(expand_home));
+        }
+        match access {
+            Access::Install => sandbox.write(self.package_cache()),
+            Access::Test if settings.network => sandbox,
+            Access::Test | Access::Isolated => sandbox.network(Network::LoopbackOnly),
+        }
+    }
+
+    /// A command in the sandbox, with a home folder of its own. It may also read `readable`.
+    pub fn command(&self, program: impl AsRef<OsStr>, access: Access, readable: &[PathBuf]) -> Cmd {
+        let variables = self.variables.iter().filter(|_| access == Access::Test).cloned();
+        let temporary = self.scratch().join("tmp");
+        Cmd::new(program)
+            .envs(variables)
+            .envs(["HOME", "USERPROFILE"].map(|name| (name, self.home())))
+            .envs(["TMPDIR", "TEMP", "TMP"].map(|name| (name, &temporary)))
+            .cwd(self.project_folder())
+            .timeout(self.settings.timeout())
+            .sandbox(readable.iter().fold(self.sandbox(access), Sandbox::read))
+    }
+}

@@ -1,0 +1,103 @@
+//! What can be asked of a test runner, and what it answers.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Coverage;
+
+#[derive(Debug, Clone, Default)]
+pub struct TestRequest {
+    /// Test ids, or paths of whole files, run in this order. `None` is the whole suite.
+    pub only: Option<Vec<String>>,
+    pub coverage: bool,
+    /// Tests that fail when they are traced. They run, and cover nothing.
+    pub untraced: Vec<String>,
+    pub stop_at_first_failure: bool,
+    /// The default is the repository's `timeout_minutes`.
+    pub timeout: Option<Duration>,
+    /// Without the repository's variables, and with loopback only.
+    pub isolated: bool,
+    pub env: Vec<(String, String)>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct TestRun {
+    pub ending: RunEnding,
+    /// By id: `path::name`, with the path from the repository's top. A file that did not load is a failed `path`.
+    pub tests: BTreeMap<String, TestResult>,
+    pub coverage: Option<Coverage>,
+    pub test_files: TestFiles,
+    /// The names of the modules that were loaded when the run ended.
+    pub loaded: BTreeSet<String>,
+    /// Tracked files that the run changed.
+    pub dirtied: BTreeSet<String>,
+    /// Something failed for want of a package, so a broader install may help.
+    pub lacks_package: bool,
+    pub elapsed: Duration,
+    #[serde(skip)]
+    pub log: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RunEnding {
+    /// The runner came to its end, and the tests' results tell the whole story.
+    #[default]
+    Finished,
+    TimedOut,
+    /// It crashed, could not start, or failed for a reason that no test shows.
+    Broken(String),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct TestResult {
+    pub status: TestStatus,
+    pub seconds: f32,
+    pub fixtures: Vec<String>,
+    /// The last line of a failure, such as `KeyError: 'tsv'`.
+    pub message: Option<String>,
+}
+
+/// Ordered from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TestStatus {
+    Passed,
+    /// Also a test that is marked as expected to fail, whichever way it went.
+    Skipped,
+    Failed,
+}
+
+/// Test code, by what the runner collected: tests, their settings and their helpers.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct TestFiles {
+    pub files: BTreeSet<String>,
+    /// Each ends in a slash.
+    pub folders: BTreeSet<String>,
+}
+
+impl TestFiles {
+    pub fn contains(&self, path: &str) -> bool {
+        self.files.contains(path) || self.folders.iter().any(|folder| path.starts_with(folder))
+    }
+}
+
+impl TestRun {
+    pub fn with_status(&self, status: TestStatus) -> impl Iterator<Item = &str> {
+        self.tests.iter().filter(move |(_, result)| result.status == status).map(|(id, _)| id.as_str())
+    }
+
+    pub fn passed(&self) -> impl Iterator<Item = &str> {
+        self.with_status(TestStatus::Passed)
+    }
+
+    pub fn failed(&self) -> impl Iterator<Item = &str> {
+        self.with_status(TestStatus::Failed)
+    }
+
+    /// Also true of a run with no tests.
+    pub fn is_green(&self) -> bool {
+        self.ending == RunEnding::Finished && self.failed().next().is_none()
+    }
+}
