@@ -18,4 +18,8 @@ mod trail;
 mod work;
 mod workspace;
 
+#[cfg(test)]
+#[path = "../tests/it/support/services/mod.rs"]
+pub mod services;
+
 fn main() {}

@@ -54,3 +54,40 @@ impl Checks {
             .any(|check| check.name == required || pattern.as_ref().is_ok_and(|it| it.is_match(&check.name)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::CheckState::*;
+    use super::*;
+
+    fn summary(checks: &[(&str, CheckState)], required: &[&str]) -> Ci {
+        let checks = checks.iter().map(|&(name, state)| Check { name: name.into(), state });
+        Checks(checks.collect()).summary(&names(required))
+    }
+
+    fn names(names: &[&str]) -> Vec<String> {
+        names.iter().map(|&name| name.into()).collect()
+    }
+
+    #[test]
+    fn no_ci_differs_from_a_required_check_that_has_not_started() {
+        assert_eq!(summary(&[], &[]), Ci::None);
+        assert_eq!(summary(&[("lint", Passed)], &["test"]), Ci::Pending(names(&["test"])));
+    }
+
+    #[test]
+    fn any_failure_fails_even_beside_a_pass_of_the_same_name() {
+        let checks = [("test", Passed), ("test", Failed), ("docs", Pending)];
+        assert_eq!(summary(&checks, &[]), Ci::Failed(names(&["test"])));
+    }
+
+    #[test]
+    fn a_required_check_is_a_name_or_a_pattern() {
+        let checks = [("ci / test [3.12]", Passed)];
+        assert_eq!(
+            summary(&checks, &["ci / *", "ci / test [3.12]"]),
+            Ci::Passed(names(&["ci / test [3.12]"]))
+        );
+        assert_eq!(summary(&checks, &["deploy*"]), Ci::Pending(names(&["deploy*"])));
+    }
+}

@@ -11,6 +11,8 @@ mod gitea;
 mod github;
 mod gitlab;
 mod site;
+#[cfg(test)]
+pub mod tests;
 pub mod text;
 mod values;
 mod wire;

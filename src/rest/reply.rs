@@ -71,7 +71,7 @@ impl<'a> Reply<'a> {
     pub fn error(&self) -> anyhow::Error {
         let described = format!("{}: {}", self.api.service, self.describe());
         match self.status {
-            300..400 => problem(
+            300..=399 => problem(
                 format!("{described}, a redirect, which greenkeep does not follow with a token"),
                 "if the repository or the site has moved, put its new address in the remote and the config",
             ),

@@ -12,6 +12,8 @@ mod connect;
 mod forge_issues;
 mod jira;
 mod linear;
+#[cfg(test)]
+mod tests;
 mod visible;
 mod workflow;
 

@@ -85,7 +85,8 @@ impl Gitea {
     /// A new public repository, whose name starts with `name`, holding `folder`'s HEAD as `main`.
     pub fn repo(&'static self, name: &str, folder: &Path) -> GiteaRepo {
         let name = unique(name);
-        self.api("POST", "/user/repos", json!({"name": name, "default_branch": "main"}));
+        let route = format!("/admin/users/{}/repos", self.keeper.login);
+        post_by_password(&self.url, "operator", &route, json!({"name": name, "default_branch": "main"}));
         let path = format!("{}/{name}", self.keeper.login);
         let repo = GiteaRepo { server: self, url: format!("{}/{path}.git", self.url), path };
         self.keeper.git(folder, &["push", &repo.url, "HEAD:refs/heads/main"]);
@@ -195,19 +196,23 @@ pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
 }
 
 fn create_user(url: &str, login: &str) -> User {
-    let post = |by: &str, route: &str, body| {
-        succeeded(
-            route,
-            request("POST", &format!("{url}/api/v1{route}"), &basic(by, PASSWORD), body).unwrap(),
-        )
-    };
     let email = format!("{login}@example.invalid");
     let user =
         json!({"username": login, "email": email, "password": PASSWORD, "must_change_password": false});
-    post("operator", "/admin/users", user);
-    let scopes = ["write:repository", "write:issue", "write:user", "read:notification"];
-    let token = post(login, &format!("/users/{login}/tokens"), json!({"name": "test", "scopes": scopes}));
+    post_by_password(url, "operator", "/admin/users", user);
+    // Exactly the rights that the docs ask for.
+    let scopes = ["write:repository", "write:issue", "read:user"];
+    let token = post_by_password(
+        url,
+        login,
+        &format!("/users/{login}/tokens"),
+        json!({"name": "test", "scopes": scopes}),
+    );
     User { login: login.to_owned(), token: token["sha1"].as_str().unwrap().to_owned() }
+}
+
+fn post_by_password(url: &str, login: &str, route: &str, body: Value) -> Value {
+    succeeded(route, request("POST", &format!("{url}/api/v1{route}"), &basic(login, PASSWORD), body).unwrap())
 }
 
 fn request(method: &str, url: &str, authorization: &str, body: Value) -> reqwest::Result<(u16, Value)> {

@@ -1,0 +1,258 @@
+//! A free-tier GitLab under the sub-path `/lab`, written from its REST documentation.
+
+use serde_json::{Value, json};
+
+use super::double::{Request, Response, Service};
+use super::hosted::{Comment, Hosted, NOW, Obstacle, PATH, Thread, USERS};
+
+#[derive(Default)]
+pub struct GitLab {
+    pub repo: Hosted,
+    /// The token's user is a developer, and only maintainers may merge.
+    pub may_not_merge: bool,
+    /// The status of every merge request's pipeline for merged results.
+    pub merged_results: Option<&'static str>,
+}
+
+impl Service for GitLab {
+    fn answer(&mut self, request: &Request) -> Response {
+        let Some(login) = Hosted::login(&request.authorization) else {
+            return Response::error(401, "401 Unauthorized");
+        };
+        let segments = request.segments("/lab/api/v4/");
+        let response = match segments.iter().map(String::as_str).collect::<Vec<_>>().as_slice() {
+            ["user"] => user(login).map(Response::ok),
+            ["users"] => Some(Response::ok(user(request.param("username")).into_iter().collect())),
+            ["projects", PATH, rest @ ..] => self.project(request, login, rest),
+            _ => None,
+        };
+        response.unwrap_or_else(|| Response::error(404, "404 Not found"))
+    }
+}
+
+impl GitLab {
+    fn project(&mut self, request: &Request, login: &str, route: &[&str]) -> Option<Response> {
+        let repo = &mut self.repo;
+        Some(match (request.method.as_str(), route) {
+            ("GET", []) => Response::ok(json!({
+                "default_branch": "main", "archived": false, "squash_option": "default_off",
+                "issues_access_level": "enabled", "merge_requests_access_level": "enabled",
+                "only_allow_merge_if_pipeline_succeeds": !repo.required_checks.is_empty(),
+                "merge_trains_enabled": repo.has_queue,
+            })),
+            ("GET", ["members", "all", id]) => {
+                USERS.get(id.parse::<usize>().ok()?).filter(|(_, may_push)| *may_push)?;
+                Response::ok(json!({"access_level": 30}))
+            }
+            ("GET", ["approval_rules"]) if repo.required_approvals > 0 => {
+                Response::ok(json!([{"approvals_required": repo.required_approvals}]))
+            }
+            ("GET", ["repository", "branches", branch]) => {
+                let head = &repo.branches.get(*branch)?.last()?.sha;
+                Response::ok(json!({"commit": {"id": head}, "protected": repo.is_protected()}))
+            }
+            ("DELETE", ["repository", "branches", branch]) => {
+                repo.branches.remove(*branch).map(|_| Response::new(204, Value::Null))?
+            }
+            ("GET", ["repository", "commits", sha, "statuses"]) => {
+                let status =
+                    |(name, state)| json!({"name": name, "status": word(state), "allow_failure": false});
+                Response::page(request, repo.statuses_of(sha).into_iter().map(status))
+            }
+            ("GET", ["repository", "commits", sha, "merge_requests"]) => {
+                Response::page(request, repo.threads.iter().map(show).filter(|it| it["sha"] == *sha))
+            }
+            ("GET", ["pipelines"]) => {
+                let states: Vec<_> =
+                    repo.statuses_of(request.param("sha")).into_iter().map(|(_, it)| it).collect();
+                let worst =
+                    ["pending", "failure", "success"].into_iter().find(|state| states.contains(state));
+                // The pipeline that failed before it was run again stays in the list.
+                let pipelines = worst.into_iter().flat_map(|state| [word(state), "failed"]);
+                Response::page(request, pipelines.map(|status| json!({"ref": "a-branch", "status": status})))
+            }
+            (method, ["merge_trains", "merge_requests", number]) => {
+                let at = find(repo, "merge_requests", number)?;
+                let pull = repo.threads[at].pull.as_mut()?;
+                match (method, pull.is_queued) {
+                    ("GET", is_queued) => is_queued.then(|| Response::ok(json!({"status": "fresh"})))?,
+                    (_, true) => Response::error(400, "Failed to merge"),
+                    (_, false) => {
+                        pull.is_queued = true;
+                        Response::new(201, json!([]))
+                    }
+                }
+            }
+            ("GET", [list @ ("issues" | "merge_requests")]) => {
+                let is_listed = |it: &Value| {
+                    (it["state"] == request.param("state") || request.param("state") == "all")
+                        && request
+                            .query
+                            .get("labels")
+                            .is_none_or(|label| it["labels"].as_array().unwrap().contains(&json!(label)))
+                };
+                Response::page(
+                    request,
+                    repo.threads.iter().rev().filter(|it| is_in(it, list)).map(show).filter(is_listed),
+                )
+            }
+            ("POST", [list @ ("issues" | "merge_requests")]) => {
+                let is_draft = request.text("title").starts_with("Draft:");
+                let new = (*list != "issues").then(|| repo.new_pull(request.text("source_branch"), is_draft));
+                if matches!(new, Some(None)) {
+                    return Some(Response::new(
+                        409,
+                        json!({"message": ["Another open merge request already exists"]}),
+                    ));
+                }
+                let thread = Thread {
+                    number: repo.threads.iter().filter(|it| is_in(it, list)).count() as u64 + 1,
+                    title: request.text("title").to_owned(),
+                    body: request.text("description").to_owned(),
+                    author: login.to_owned(),
+                    is_closed: has_quick_close(request.text("description")),
+                    pull: new.flatten(),
+                    ..Thread::default()
+                };
+                let at = repo.open(thread, &Vec::from_iter(request.text("labels").split_terminator(',')));
+                Response::new(201, show(&repo.threads[at]))
+            }
+            (_, [list, number, rest @ ..]) => {
+                let at = find(repo, list, number)?;
+                self.thread(request, login, at, rest)?
+            }
+            _ => return None,
+        })
+    }
+
+    fn thread(&mut self, request: &Request, login: &str, at: usize, route: &[&str]) -> Option<Response> {
+        let status = self.merge_status(at);
+        let thread = &mut self.repo.threads[at];
+        Some(match (request.method.as_str(), route) {
+            ("GET", []) => {
+                let mut shown = show(thread);
+                shown["detailed_merge_status"] = json!(self.repo.forced_states.pop().unwrap_or(status));
+                let pipeline = |status| json!({"ref": "refs/merge-requests/1/merge", "status": status});
+                shown["head_pipeline"] = json!(self.merged_results.map(pipeline));
+                Response::ok(shown)
+            }
+            ("PUT", []) => {
+                thread.is_closed |= request.text("state_event") == "close";
+                request.text("add_labels").split_terminator(',').for_each(|label| thread.label(login, label));
+                thread.labels.retain(|label| label != request.text("remove_labels"));
+                if let Some(title) = request.body["title"].as_str() {
+                    (thread.title, thread.body) = (title.into(), request.text("description").into());
+                    thread.pull.iter_mut().for_each(|pull| pull.is_draft = title.starts_with("Draft:"));
+                }
+                Response::ok(show(thread))
+            }
+            ("GET", ["notes"]) => {
+                let system = json!({"id": 0, "author": user(login), "body": "changed", "created_at": NOW, "system": true});
+                let mut notes: Vec<_> =
+                    [system].into_iter().chain(thread.comments.iter().map(note)).collect();
+                if request.param("sort") != "asc" {
+                    notes.reverse();
+                }
+                Response::page(request, notes)
+            }
+            ("POST", ["notes"]) => {
+                thread.is_closed |= has_quick_close(request.text("body"));
+                Response::new(201, note(&self.repo.comment(at, login, request.text("body"))))
+            }
+            ("PUT", ["notes", id]) => {
+                let found = thread.comments.iter_mut().find(|comment| comment.id.to_string() == *id)?;
+                found.body = request.text("body").to_owned();
+                Response::ok(note(found))
+            }
+            ("GET", ["resource_label_events"]) => {
+                let events = thread.labellings.iter().enumerate();
+                Response::page(request, events.map(|(id, (by, name))| json!({"id": id, "user": user(by), "action": "add", "label": {"name": name}})))
+            }
+            ("GET", ["commits"]) => {
+                let email = "keeper@example.invalid";
+                let commits = thread.pull.as_ref()?.commits.iter().rev();
+                Response::page(
+                    request,
+                    commits.map(|it| {
+                        json!({
+                            "id": it.sha, "message": it.message,
+                            "author_name": "keeper", "author_email": email, "committer_email": email,
+                        })
+                    }),
+                )
+            }
+            ("PUT", ["merge"]) if self.may_not_merge => Response::error(401, "401 Unauthorized"),
+            ("PUT", ["merge"]) if status != "mergeable" => Response::error(405, "405 Method Not Allowed"),
+            ("PUT", ["merge"]) if request.text("sha") != thread.pull.as_ref()?.head() => {
+                Response::error(409, "SHA does not match HEAD of source branch")
+            }
+            ("PUT", ["merge"]) => {
+                self.repo.merge(at, request.text("squash_commit_message"));
+                Response::ok(show(&self.repo.threads[at]))
+            }
+            _ => return None,
+        })
+    }
+
+    fn merge_status(&self, at: usize) -> &'static str {
+        let thread = &self.repo.threads[at];
+        match thread.pull.as_ref().and_then(|pull| self.repo.obstacle(pull)) {
+            _ if thread.is_closed => "not_open",
+            None => "mergeable",
+            Some(Obstacle::Draft) => "draft_status",
+            Some(Obstacle::Conflict) => "conflict",
+            Some(Obstacle::Checks) => "ci_must_pass",
+            Some(Obstacle::Approval) => "not_approved",
+        }
+    }
+}
+
+fn is_in(thread: &Thread, list: &str) -> bool {
+    list == if thread.pull.is_some() { "merge_requests" } else { "issues" }
+}
+
+fn find(repo: &Hosted, list: &str, number: &str) -> Option<usize> {
+    repo.threads.iter().position(|thread| is_in(thread, list) && thread.number.to_string() == number)
+}
+
+fn has_quick_close(text: &str) -> bool {
+    text.lines().any(|line| line.trim() == "/close")
+}
+
+fn word(state: &str) -> &str {
+    if state == "failure" { "failed" } else { state }
+}
+
+fn user(login: &str) -> Option<Value> {
+    USERS.iter().position(|(known, _)| *known == login).map(|id| json!({"id": id, "username": login}))
+}
+
+fn show(thread: &Thread) -> Value {
+    let merge_commit = thread.pull.as_ref().and_then(|pull| pull.merge_commit.as_ref());
+    let mut shown = json!({
+        "iid": thread.number,
+        "web_url": format!("https://gitlab.test/{PATH}/-/issues/{}", thread.number),
+        "title": thread.title,
+        "description": Some(&thread.body).filter(|body| !body.is_empty()),
+        "author": user(&thread.author),
+        "labels": thread.labels,
+        "state": if merge_commit.is_some() { "merged" } else if thread.is_closed { "closed" } else { "opened" },
+        "created_at": NOW,
+        "closed_at": (thread.is_closed && merge_commit.is_none()).then_some(NOW),
+    });
+    if let Some(pull) = &thread.pull {
+        let Value::Object(more) = json!({
+            "draft": pull.is_draft, "source_branch": pull.branch, "target_branch": "main", "sha": pull.head(),
+            "source_project_id": 1 + u8::from(pull.is_fork), "target_project_id": 1,
+            "merged_at": merge_commit.map(|_| NOW), "merge_commit_sha": null, "squash_commit_sha": merge_commit,
+        }) else {
+            unreachable!()
+        };
+        shown.as_object_mut().unwrap().extend(more);
+    }
+    shown
+}
+
+fn note(comment: &Comment) -> Value {
+    json!({"id": comment.id, "author": user(&comment.author), "body": comment.body, "created_at": NOW, "system": false})
+}
