@@ -1,15 +1,22 @@
 mod baseline;
+mod cli;
 mod clone;
 mod config;
 mod failure;
+mod finders;
 mod forge;
+mod gate;
 mod git;
 mod http;
+mod job;
 mod mask;
 mod model;
 mod ownership;
+mod patcher;
 mod process;
+mod publisher;
 mod rest;
+mod run;
 mod state;
 mod text;
 mod toolchain;
@@ -22,4 +29,6 @@ mod workspace;
 #[path = "../tests/it/support/services/mod.rs"]
 pub mod services;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,47 @@
+//! `greenkeep demo`: the real pipeline, on a sample repository.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::run::{self, Work};
+use super::{Exit, Global};
+use crate::config::RepoSettings;
+use crate::git;
+use crate::model::Models;
+use crate::work::Kind;
+
+const PYPROJECT: &str = "[project]\nname = \"tidy\"\nversion = \"1\"\nrequires-python = \">=3.9\"\n";
+const SOURCE: &str = include_str!("demo_repo/tags.py.txt");
+const TESTS: &str = include_str!("demo_repo/test_tags.py.txt");
+
+/// The linter can fix the first sample. The second has only what needs a model.
+pub fn demo(work: &Work, global: &Global) -> Result<Exit> {
+    let mut run = work.load(global)?;
+    if run.options.only.is_empty() {
+        run.options.only = vec![Kind::Lint];
+    }
+    let folder = run.paths.cache.join("demo");
+    let mut repos = vec![sample(&folder.join("tidy"), SOURCE)?];
+    if run.models.unavailable().is_none() {
+        match run.models.check_login() {
+            Ok(_) => repos.push(sample(&folder.join("tidy-next-day"), &SOURCE.replace("import os\n", ""))?),
+            Err(_) => run.models = Models::none("none is logged in"),
+        }
+    }
+    run::tend(&run, &repos, global)
+}
+
+fn sample(folder: &Path, source: &str) -> Result<RepoSettings> {
+    let _ = std::fs::remove_dir_all(folder);
+    fs_err::create_dir_all(folder)?;
+    for (name, text) in [("pyproject.toml", PYPROJECT), ("tags.py", source), ("test_tags.py", TESTS)] {
+        fs_err::write(folder.join(name), text)?;
+    }
+    let email = format!("user.email={}", git::EMAIL);
+    let commit = ["-c", "user.name=greenkeep", "-c", &email, "commit", "--quiet", "--message=Start"];
+    for args in [&["init", "--quiet", "--initial-branch=main"][..], &["add", "--all"], &commit] {
+        git::plain(args.iter().copied()).cwd(folder).succeed()?;
+    }
+    Ok(RepoSettings::at(&folder.display().to_string()))
+}

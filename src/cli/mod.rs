@@ -1,0 +1,111 @@
+//! Arguments and printing: a file per subcommand.
+
+mod demo;
+mod exit;
+mod logging;
+mod output;
+mod report;
+mod run;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use crate::config::{Config, Paths, Secrets};
+use crate::model::Models;
+use crate::run::{Options, Run};
+use exit::Exit;
+
+/// Keeps your repositories in shape, and merges a fix only when their own tests prove it safe.
+///
+/// With no command, this is `greenkeep run`.
+#[derive(Parser)]
+#[command(name = "greenkeep", version, after_help = "Try it with no account: greenkeep demo")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Find, fix and gate one change per repository: a dry run, unless --push
+    Run(run::RunArgs),
+    /// Tend a sample repository from end to end; needs no account
+    Demo(run::Work),
+    /// List every finding, and why it is or is not workable; changes nothing
+    Findings(run::FindingsArgs),
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Options of every command")]
+struct Global {
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Read this file in place of ~/.config/greenkeep/config.toml
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Log every command that is run
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
+    /// Log only warnings and errors
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    quiet: bool,
+}
+
+impl Global {
+    /// The settings and secrets, with no model yet.
+    fn load(&self) -> Result<Run> {
+        let paths = Paths::discover()?;
+        Ok(Run {
+            config: Config::load(&paths, self.config.as_deref())?,
+            secrets: Secrets::load(&paths)?,
+            paths,
+            models: Models::none("--no-model was given"),
+            options: Options::default(),
+        })
+    }
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, global } = Cli::parse_from(with_default_command(std::env::args_os().collect()));
+    logging::start(&global);
+    let result = crate::process::handle_signals().and_then(|()| dispatch(command, &global));
+    logging::finish();
+    result.unwrap_or_else(|error| Exit::after(&error)).into()
+}
+
+fn dispatch(command: Command, global: &Global) -> Result<Exit> {
+    match command {
+        Command::Run(args) => run::run(&args, global),
+        Command::Demo(work) => demo::demo(&work, global),
+        Command::Findings(args) => run::findings(&args, global),
+    }
+}
+
+/// Inserts `run` unless the first word after the options of every command is a command.
+fn with_default_command(mut args: Vec<OsString>) -> Vec<OsString> {
+    let is_global = |word: &str| {
+        let is_short =
+            word.strip_prefix('-').is_some_and(|letters| letters.chars().all(|c| "vq".contains(c)));
+        is_short || ["--json", "--verbose", "--quiet"].contains(&word) || word.starts_with("--config=")
+    };
+    let mut words = args.iter().skip(1).map(|word| word.to_str().unwrap_or_default());
+    let first = loop {
+        match words.next() {
+            Some("--config") => drop(words.next()),
+            Some(word) if is_global(word) => {}
+            other => break other.unwrap_or_default(),
+        }
+    };
+    let is_about_greenkeep = ["help", "-h", "--help", "-V", "--version"].contains(&first);
+    if !is_about_greenkeep && Cli::command().find_subcommand(first).is_none() {
+        args.insert(1.min(args.len()), "run".into());
+    }
+    args
+}

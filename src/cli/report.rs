@@ -1,0 +1,98 @@
+//! A repository's report, for a person.
+
+use std::collections::BTreeMap;
+
+use console::style;
+
+use super::output;
+use crate::baseline::{Status, Summary};
+use crate::run::RepoReport;
+use crate::text;
+use crate::work::{Ending, Finding, Outcome};
+
+pub fn describe(report: &RepoReport, is_dry: bool) -> String {
+    let mut body = String::new();
+    match &report.outcomes {
+        None => body.extend(report.findings.iter().map(listed)),
+        Some(outcomes) => {
+            body.extend(outcomes.iter().map(|it| outcome(it, is_dry)));
+            if report.error.is_none() && outcomes.iter().all(|it| it.commit_message.is_none()) {
+                body += &why_nothing(report);
+            }
+        }
+    }
+    let notes =
+        report.notes.iter().filter(|note| report.error.as_ref().is_none_or(|error| error.message != **note));
+    body.extend(notes.map(|note| format!("{} {}\n", style("note:").dim(), text::printable(note))));
+    format!(
+        "{}: {}\n{}",
+        style(text::printable(&report.repo)).bold(),
+        headline(report),
+        output::indented(&body, 2)
+    )
+}
+
+fn headline(report: &RepoReport) -> String {
+    let Summary { status, passed, coverage, cached } = report.baseline;
+    let tests = match (status, coverage) {
+        (Status::Error, _) => return "not tested".to_owned(),
+        (Status::Red, _) => "the tests fail".to_owned(),
+        (Status::NoTests, _) => "no tests".to_owned(),
+        (Status::Green, Some(percent)) => {
+            format!("{} passed, {percent}% covered", text::count(passed, "test"))
+        }
+        (Status::Green, None) => format!("{} passed", text::count(passed, "test")),
+    };
+    let workable = report.findings.iter().filter(|finding| finding.why_not.is_none()).count();
+    let cached = if cached { " (cached)" } else { "" };
+    format!("{tests}{cached}; {}, {workable} workable", text::count(report.findings.len(), "finding"))
+}
+
+fn title(finding: &Finding) -> String {
+    text::one_line(&format!("{} {} {}", finding.rule, finding.location(), finding.title), 200)
+}
+
+fn listed(finding: &Finding) -> String {
+    let state = match &finding.why_not {
+        Some(why) => style(format!("not workable: {}", text::one_line(&why.to_string(), 400))).yellow(),
+        None => style("workable".to_owned()).green(),
+    };
+    format!("{}  {:10}  {}\n{:26}{state}\n", style(&finding.id).dim(), finding.kind, title(finding), "")
+}
+
+fn outcome(outcome: &Outcome, is_dry: bool) -> String {
+    let result = style(outcome.result).bold();
+    let result = match outcome.result {
+        Ending::Merged | Ending::Proposed => result.green(),
+        Ending::Failed | Ending::Parked => result.red(),
+        _ => result.yellow(),
+    };
+    let mut details = String::new();
+    details.extend(outcome.url.iter().map(|url| format!("{}\n", text::printable(url))));
+    details.extend(outcome.reason.iter().map(|reason| format!("{}\n", text::one_line(reason, 600))));
+    if let (Some(diff), Some(_)) = (&outcome.diff, &outcome.commit_message) {
+        details += &format!("\n{}\n{}", output::diff(diff), output::checks(&outcome.checks));
+        if is_dry {
+            details +=
+                &format!("\n{}\n", style("This was a dry run: only a throwaway clone has the change.").dim());
+        }
+    }
+    format!("{result} {}\n{}", title(&outcome.finding), output::indented(&details, 2))
+}
+
+fn why_nothing(report: &RepoReport) -> String {
+    if report.findings.is_empty() {
+        return "Nothing to fix.\n".to_owned();
+    }
+    let mut reasons = BTreeMap::<_, (usize, String)>::new();
+    for why in report.findings.iter().filter_map(|finding| finding.why_not.as_ref()) {
+        let example = why.to_string();
+        let kind: String = example.split(' ').take(3).collect();
+        reasons.entry(kind).or_insert((0, example)).0 += 1;
+    }
+    let lines = reasons.values().map(|(count, example)| {
+        let such_as = if *count > 1 { ", such as" } else { "" };
+        format!("  {count} waiting{such_as}: {}\n", text::one_line(example, 200))
+    });
+    format!("Nothing was fixed; `greenkeep findings` lists every finding.\n{}", lines.collect::<String>())
+}

@@ -1,0 +1,132 @@
+//! `greenkeep run` and `greenkeep findings`.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::{Exit, Global, output, report};
+use crate::clone::{Address, Source};
+use crate::config::{Config, RepoSettings};
+use crate::failure::usage;
+use crate::model::Models;
+use crate::run::{self, Run};
+use crate::work::Kind;
+
+#[derive(Args)]
+pub struct RunArgs {
+    /// A path, owner/name or git URL [default: the config's repos]
+    #[arg(value_name = "REPO")]
+    repos: Vec<String>,
+    #[command(flatten)]
+    work: Work,
+}
+
+#[derive(Args)]
+pub struct FindingsArgs {
+    /// A path, owner/name or git URL [default: the config's repos]
+    #[arg(value_name = "REPO")]
+    repos: Vec<String>,
+    #[command(flatten)]
+    work: Work,
+}
+
+/// The options of every command that takes repositories through the pipeline.
+#[derive(Args, Default)]
+pub struct Work {
+    /// The model that writes patches
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The model that reviews them
+    #[arg(long, value_name = "NAME")]
+    review_model: Option<String>,
+    /// Call no model; what needs one waits
+    #[arg(long)]
+    no_model: bool,
+    /// Work only on these kinds of finding
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    only: Vec<Kind>,
+    /// Keep the throwaway clone
+    #[arg(long)]
+    keep: bool,
+    /// Repositories worked on at once
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+}
+
+impl Work {
+    /// The settings, with these options laid over them.
+    pub fn load(&self, global: &Global) -> Result<Run> {
+        let mut run = global.load()?;
+        let model = &mut run.config.model;
+        model.name = self.model.clone().unwrap_or(model.name.clone());
+        model.review_name = self.review_model.clone().unwrap_or(model.review_name.clone());
+        if !self.no_model {
+            run.models = Models::new(model, &run.secrets)?;
+        }
+        run.config.jobs = self.jobs.map(usize::from).or(run.config.jobs);
+        run.options.only.clone_from(&self.only);
+        run.options.keep = self.keep;
+        Ok(run)
+    }
+}
+
+pub fn run(args: &RunArgs, global: &Global) -> Result<Exit> {
+    let run = args.work.load(global)?;
+    tend(&run, &chosen(&run.config, &args.repos)?, global)
+}
+
+pub fn findings(args: &FindingsArgs, global: &Global) -> Result<Exit> {
+    let mut run = args.work.load(global)?;
+    run.options.only_find = true;
+    tend(&run, &chosen(&run.config, &args.repos)?, global)
+}
+
+/// Prints each report as it comes, so that a large fleet's are never all in memory.
+pub fn tend(run: &Run, repos: &[RepoSettings], global: &Global) -> Result<Exit> {
+    let (mut exit, mut is_first) = (Exit::Done, true);
+    if global.json {
+        output::print("{\"schema\": 1, \"repos\": [")?;
+    }
+    let result = run::tend(run, repos, |repo| {
+        let (between, words) = match global.json {
+            true => (",", serde_json::to_string_pretty(&repo)?),
+            false => ("\n", report::describe(&repo, true)),
+        };
+        output::print(&format!("{}{words}", if std::mem::take(&mut is_first) { "" } else { between }))?;
+        if let Some(trouble) = &repo.error {
+            output::complain(&format!("{}: {}", repo.repo, trouble.message), trouble.hint.as_deref());
+            // Among several, one that is named wrongly is that repository's problem.
+            exit =
+                exit.max(Exit::from(trouble).min(if repos.len() > 1 { Exit::Problem } else { Exit::Usage }));
+        }
+        Ok(())
+    });
+    if global.json {
+        output::print("]}\n")?;
+    }
+    result.map(|()| exit)
+}
+
+/// The repositories that were named, each with its settings from the config, or else all that are enabled.
+pub fn chosen(config: &Config, named: &[String]) -> Result<Vec<RepoSettings>> {
+    if named.is_empty() && config.repos.is_empty() {
+        return Err(usage(
+            "no repository is named or configured",
+            "try `greenkeep .` in a checkout, or `greenkeep demo`",
+        ));
+    }
+    if named.is_empty() {
+        return Ok(config.repos.iter().filter(|repo| repo.enabled).cloned().collect());
+    }
+    Ok(named.iter().map(|name| settings_of(config, name)).collect())
+}
+
+pub fn settings_of(config: &Config, name: &str) -> RepoSettings {
+    let at_same_place = |repo: &&RepoSettings| Address::parse(&repo.path).ok() == Address::parse(name).ok();
+    let identity = |path: &str| Source::resolve(path).ok().map(|source| source.identity);
+    let by_identity = || {
+        let wanted = identity(name).filter(|_| !config.repos.is_empty())?;
+        config.repos.iter().find(|repo| identity(&repo.path).as_ref() == Some(&wanted))
+    };
+    let configured = config.repos.iter().find(at_same_place).or_else(by_identity);
+    RepoSettings { path: name.to_owned(), ..configured.cloned().unwrap_or_default() }
+}

@@ -1,0 +1,46 @@
+//! The fourth stage: one small change for one finding. The gate trusts nothing that a patcher ran.
+
+mod lint;
+
+use anyhow::Result;
+
+use crate::job::Job;
+use crate::model::Unanswered;
+use crate::work::{Change, Finding, Subject, WhyNot};
+
+pub struct Task<'a> {
+    pub job: Job<'a>,
+    pub finding: &'a Finding,
+    /// The attempts that failed, oldest first.
+    pub earlier: &'a [Rejected],
+}
+
+pub struct Rejected {
+    /// Only of an attempt in this run.
+    pub change: Option<Change>,
+    pub reason: String,
+}
+
+pub enum Patch {
+    Made(Change),
+    /// It costs an attempt, and the reason goes into the next one.
+    Failed(String),
+    /// Trying again would not help, so the finding is parked at once.
+    Refused(String),
+}
+
+/// Starts from the base commit, and may leave anything in the work tree.
+pub fn patch(task: &Task) -> Result<Patch> {
+    let patch = match &task.finding.subject {
+        Subject::Lint(diagnostic) => lint::patch(task, diagnostic),
+    };
+    patch.or_else(|error| error.downcast().map(|Unanswered(why)| Patch::Failed(why)))
+}
+
+/// Why no patch could be made now, found without starting anything.
+pub fn foresee(job: &Job, finding: &Finding) -> Option<WhyNot> {
+    let needs_model = match &finding.subject {
+        Subject::Lint(diagnostic) => diagnostic.fix.is_none(),
+    };
+    job.models.unavailable().filter(|_| needs_model).map(WhyNot::NeedsModel)
+}

@@ -1,0 +1,23 @@
+use crate::forge::text::plain;
+use crate::work::{Change, Finding, Judgement};
+use crate::{mask, text};
+
+pub fn commit_message(finding: &Finding, change: &Change, judgement: &Judgement) -> String {
+    let line = |words: &str, width| plain(&text::one_line(&mask::apply(words), width));
+    let traits = finding.kind.traits();
+    let subject =
+        plain(&mask::apply(&format!("{}: {}: {}", traits.commit_type, finding.rule, finding.title)));
+    let evidence = judgement.checks().iter().map(|it| format!("\n  {}: {}", it.name, line(&it.detail, 300)));
+    format!(
+        "{}\n\nFinding: {}\nPatched by: {}\nGate: {}{}\n\n\
+         Greenkeep-Finding: {}\nGreenkeep-Kind: {}\nGreenkeep-Category: {}\n",
+        text::one_line(&subject, 72),
+        line(&format!("{} {} {}", finding.rule, finding.location(), finding.title), 400),
+        line(&change.author.to_string(), 200),
+        judgement.verdict(),
+        evidence.collect::<String>(),
+        finding.id,
+        traits.name,
+        traits.name,
+    )
+}
