@@ -40,7 +40,7 @@ fn whole_suite(workspace: &Workspace) -> Result<TestRun> {
 /// Tracing can break a test of recursion depth or of timing.
 fn passes_untraced(workspace: &Workspace, run: &TestRun) -> Result<bool> {
     let failed: Vec<String> = run.failed().map(str::to_owned).collect();
-    if failed.is_empty() || run.ending != RunEnding::Finished {
+    if failed.is_empty() || run.is_opaque || run.ending != RunEnding::Finished {
         return Ok(false);
     }
     workspace.reset()?;

@@ -133,6 +133,8 @@ impl Baseline {
                 (format!("the tests do not run: {why}"), "set `tests` or `pytest_args`")
             }
         };
+        let advice =
+            if run.is_opaque { "fix them, or set `commands.test` or `timeout_minutes`" } else { advice };
         let denied =
             run.tests.values().flat_map(|test| &test.message).any(|it| it.contains("Permission denied"));
         let advice =

@@ -20,6 +20,8 @@ pub struct RepoSettings {
     /// The folder to install and test in, if not the top one.
     pub tests: String,
     pub pytest_args: Vec<String>,
+    /// For a stack other than Python. What is left out is detected, and an empty string turns a command off.
+    pub commands: Option<CommandSettings>,
     /// The Python version to test with, such as "3.12".
     pub python: Option<String>,
     /// Without a lock: install no release newer than this date, such as "2026-06-01".
@@ -46,6 +48,15 @@ pub struct RepoSettings {
     pub tracker: Option<TrackerSettings>,
 }
 
+/// Command lines for the system's shell.
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CommandSettings {
+    pub install: Option<String>,
+    pub test: Option<String>,
+    pub lint: Option<String>,
+}
+
 impl Default for RepoSettings {
     fn default() -> Self {
         Self {
@@ -53,6 +64,7 @@ impl Default for RepoSettings {
             enabled: true,
             tests: String::new(),
             pytest_args: Vec::new(),
+            commands: None,
             python: None,
             exclude_newer: None,
             timeout_minutes: 30,

@@ -1,5 +1,6 @@
 //! What greenkeep needs from a language's tools. Nothing outside this folder names one of them.
 
+mod commands;
 mod coverage;
 mod lint;
 mod python;
@@ -12,12 +13,14 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use commands::shell;
 pub use coverage::{Coverage, Reach};
 pub use lint::*;
 pub use site::{Access, Site};
 pub use testing::*;
 
 use crate::failure::problem;
+use crate::process::Cmd;
 
 pub trait Toolchain {
     /// Names the interpreter, the tools and the settings on which a test's result depends.
@@ -31,6 +34,10 @@ pub trait Toolchain {
     /// Whether a file, which may not exist yet, is named or placed like a test.
     fn looks_like_test(&self, path: &str) -> bool;
     fn linter(&self) -> Option<&dyn Linter>;
+    /// In place of a linter: a command line that only passes or fails, and the child that runs it.
+    fn lint_command(&self) -> Option<(&str, Cmd)> {
+        None
+    }
 }
 
 /// How much of what a project declares is installed.
@@ -49,12 +56,16 @@ pub struct Installed {
     pub packages: BTreeMap<String, String>,
 }
 
+/// A repository of no known stack gets a toolchain that installs nothing and has no tests.
 pub fn detect(site: &Rc<Site>) -> Result<Box<dyn Toolchain>> {
-    match python::Python::detect(site)? {
-        Some(python) => Ok(Box::new(python)),
-        None => Err(problem(
-            format!("there is no Python project in {}", site.folder_name()),
-            "if it lies in a subfolder, name that with `tests = \"folder\"` in the config",
-        )),
+    if !site.project_folder().is_dir() {
+        let message = format!("the repository has no folder {}", site.folder_name());
+        return Err(problem(message, "correct `tests` in the config"));
     }
+    if site.settings.commands.is_none()
+        && let Some(python) = python::Python::detect(site)?
+    {
+        return Ok(Box::new(python));
+    }
+    Ok(Box::new(commands::Commands::detect(site)?))
 }

@@ -35,6 +35,9 @@ pub struct TestRun {
     pub dirtied: BTreeSet<String>,
     /// Something failed for want of a package, so a broader install may help.
     pub lacks_package: bool,
+    /// One result, a command's exit code, stands for the whole suite.
+    #[serde(default)]
+    pub is_opaque: bool,
     pub elapsed: Duration,
     #[serde(skip)]
     pub log: String,

@@ -1,1 +1,2 @@
+mod other_stacks;
 mod support;

@@ -1,0 +1,151 @@
+//! Any other stack: one command each to install, test and lint. Their exit codes are all that is known.
+
+mod stacks;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use anyhow::Result;
+
+use super::{
+    Access, Breadth, Installed, RunEnding, Site, TestFiles, TestRequest, TestResult, TestRun, TestStatus,
+    Toolchain,
+};
+use crate::config::CommandSettings;
+use crate::failure::{Outage, problem};
+use crate::process::{Cmd, Output, Pass, Status};
+use crate::text;
+
+/// Where packages and compilers come from. None of these is a login.
+const SOURCES: Pass = Pass::Named(&["npm_config_registry", "NPM_CONFIG_REGISTRY", "GOPROXY", "JAVA_HOME"]);
+
+#[rustfmt::skip]
+const NETWORK_FAULTS: &[&str] = &[
+    "ENOTFOUND", "EAI_AGAIN", "ECONNREFUSED", "ECONNRESET", "ETIMEDOUT", "Could not resolve host",
+    "spurious network error", "dial tcp",
+];
+
+/// What a POSIX shell exits with when it finds no such program.
+const NOT_FOUND: Status = Status::Exited(127);
+
+pub struct Commands {
+    site: Rc<Site>,
+    /// The owner's, or else what the base commit's files suggest. Any of them may be missing.
+    lines: CommandSettings,
+    /// A hash of the manifests that were last installed.
+    installed: RefCell<Option<String>>,
+}
+
+impl Commands {
+    pub fn detect(site: &Rc<Site>) -> Result<Self> {
+        let prefix = site.settings.root_prefix();
+        let detected = stacks::detect(&|name| site.checkout.read_base(&format!("{prefix}{name}")))?;
+        let given = site.settings.commands.clone().unwrap_or_default();
+        let choose = |given: Option<String>, detected| given.or(detected).filter(|it| !it.trim().is_empty());
+        let lines = CommandSettings {
+            install: choose(given.install, detected.install),
+            test: choose(given.test, detected.test),
+            lint: choose(given.lint, detected.lint),
+        };
+        Ok(Self { site: site.clone(), lines, installed: RefCell::default() })
+    }
+
+    fn manifests(&self) -> String {
+        let read = |name: &&str| self.site.checkout.read(&(self.site.settings.root_prefix() + name));
+        text::short_hash(stacks::MANIFESTS.iter().map(|name| read(name).ok().flatten().unwrap_or_default()))
+    }
+
+    fn run_install(&self, line: &str) -> Result<()> {
+        let output = self.site.checkout.installing(|| shell(&self.site, line, Access::Install).run())?;
+        if output.success() {
+            return Ok(());
+        }
+        let (message, log) = (format!("`{line}` {}", output.complaint()), output.log());
+        if NETWORK_FAULTS.iter().any(|fault| log.contains(fault)) {
+            return Err(Outage::error("the package index", message));
+        }
+        Err(problem(message, "install what it needs, or set `commands.install` for this repository"))
+    }
+}
+
+/// A command line for the system's shell, in the sandbox, with this repository's package caches.
+pub fn shell(site: &Site, line: &str, access: Access) -> Cmd {
+    let (program, flag) = if cfg!(windows) { ("cmd", "/C") } else { ("sh", "-c") };
+    let cache = site.package_cache();
+    let rustup = std::env::var_os("RUSTUP_HOME").map(Into::into);
+    let rustup = rustup.unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".rustup"));
+    let npm = if access == Access::Install { &cache } else { &site.scratch() };
+    site.command(program, access, &[cache.clone(), rustup.clone()])
+        .args([flag, line])
+        .pass(SOURCES)
+        .envs([("CI", "true"), ("NO_COLOR", "1"), ("GOFLAGS", "-modcacherw")])
+        .env("npm_config_update_notifier", "false")
+        .env("npm_config_cache", npm.join("npm"))
+        .env("GOMODCACHE", cache.join("go"))
+        .env("CARGO_HOME", cache.join("cargo"))
+        .env("CARGO_TARGET_DIR", site.scratch().join("target"))
+        .env("RUSTUP_HOME", rustup)
+}
+
+impl Toolchain for Commands {
+    fn stamp(&self) -> Result<String> {
+        Ok(text::short_hash([format!("{:?}", self.lines)]))
+    }
+
+    fn install(&self, _: Breadth) -> Result<Installed> {
+        if let Some(line) = &self.lines.install
+            && self.installed.borrow().as_ref() != Some(&self.manifests())
+        {
+            self.installed.take();
+            self.run_install(line)?;
+            self.installed.replace(Some(self.manifests()));
+        }
+        Ok(Installed::default())
+    }
+
+    fn upstream(&self, _: &Installed) -> Result<String> {
+        Ok(String::new())
+    }
+
+    /// There is no way to choose tests, so every request runs them all.
+    fn test(&self, request: &TestRequest) -> Result<TestRun> {
+        let files = self.site.checkout.files()?.iter().filter(|path| self.looks_like_test(path));
+        let test_files = TestFiles { files: files.cloned().collect(), ..TestFiles::default() };
+        let mut run = TestRun { test_files, is_opaque: true, ..TestRun::default() };
+        let Some(line) = &self.lines.test else { return Ok(run) };
+        let access = if request.isolated { Access::Isolated } else { Access::Test };
+        let timeout = request.timeout.unwrap_or(self.site.settings.timeout());
+        let output = shell(&self.site, line, access).envs(request.env.clone()).timeout(timeout).run()?;
+        (run.elapsed, run.log) = (output.elapsed, output.log());
+        match output.status {
+            Status::TimedOut => run.ending = RunEnding::TimedOut,
+            NOT_FOUND | Status::Killed | Status::TooMuchOutput => {
+                run.ending = RunEnding::Broken(format!("`{line}` {}", output.complaint()));
+            }
+            Status::Exited(_) => run.tests = [(format!("`{line}`"), result_of(&output))].into(),
+        }
+        Ok(run)
+    }
+
+    fn looks_like_test(&self, path: &str) -> bool {
+        stacks::looks_like_test(path)
+    }
+
+    fn linter(&self) -> Option<&dyn super::Linter> {
+        None
+    }
+
+    fn lint_command(&self) -> Option<(&str, Cmd)> {
+        let line = self.lines.lint.as_deref()?;
+        Some((line, shell(&self.site, line, Access::Test)))
+    }
+}
+
+fn result_of(output: &Output) -> TestResult {
+    TestResult {
+        status: if output.success() { TestStatus::Passed } else { TestStatus::Failed },
+        seconds: output.elapsed.as_secs_f32(),
+        fixtures: Vec::new(),
+        message: (!output.success()).then(|| text::one_line(&output.complaint(), 600)),
+    }
+}

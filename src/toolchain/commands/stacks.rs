@@ -1,0 +1,130 @@
+//! What a repository's files say about how it is installed, tested and linted.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::config::CommandSettings;
+use crate::failure::problem;
+
+/// A change to one of these calls for a new install.
+#[rustfmt::skip]
+pub const MANIFESTS: &[&str] = &[
+    "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "Cargo.toml", "Cargo.lock",
+    "go.mod", "go.sum",
+];
+
+#[rustfmt::skip]
+const TEST_FOLDERS: &[&str] = &[
+    "test", "tests", "spec", "specs", "e2e", "testdata", "__tests__", "__mocks__", "__snapshots__",
+];
+
+/// The text of a file in the project's folder.
+type Read<'a> = &'a dyn Fn(&str) -> Result<Option<String>>;
+
+pub fn detect(read: Read) -> Result<CommandSettings> {
+    let lines = |install: &str, test: &str, lint: &str| CommandSettings {
+        install: Some(install.to_owned()),
+        test: Some(test.to_owned()),
+        lint: Some(lint.to_owned()),
+    };
+    let found = if read("Cargo.toml")?.is_some() {
+        lines("cargo fetch", "cargo test", "cargo clippy --all-targets -- -D warnings")
+    } else if read("go.mod")?.is_some() {
+        lines("go mod download", "go test ./...", "go vet ./...")
+    } else if let Some(manifest) = read("package.json")? {
+        node(&manifest, read)?
+    } else {
+        CommandSettings::default()
+    };
+    let makefile = read("Makefile").ok().flatten().unwrap_or_default();
+    let make = |target: &str| has_target(&makefile, target).then(|| format!("make {target}"));
+    Ok(CommandSettings {
+        install: found.install,
+        test: found.test.or_else(|| make("test")).or_else(|| make("check")),
+        lint: found.lint.or_else(|| make("lint")),
+    })
+}
+
+fn node(manifest: &str, read: Read) -> Result<CommandSettings> {
+    let manifest: Value = serde_json::from_str(manifest.trim_start_matches('\u{feff}'))
+        .map_err(|error| problem(format!("package.json: {error}"), "correct the file and commit it"))?;
+    let managers = [
+        ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
+        ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
+        ("bun.lock", "bun", "bun install --frozen-lockfile"),
+        ("package-lock.json", "npm", "npm ci --no-audit --no-fund"),
+    ];
+    let locked = managers.into_iter().find(|(lock, ..)| !matches!(read(lock), Ok(None)));
+    let (_, manager, install) =
+        locked.unwrap_or(("", "npm", "npm install --no-package-lock --no-audit --no-fund"));
+    let has_packages =
+        ["dependencies", "devDependencies", "workspaces"].iter().any(|key| !manifest[key].is_null());
+    let script = |name: &str| {
+        // `npm init` writes a test script that only fails.
+        let is_real = manifest["scripts"][name].as_str().is_some_and(|it| !it.contains("no test specified"));
+        is_real.then(|| format!("{manager} run {name}"))
+    };
+    Ok(CommandSettings {
+        install: has_packages.then(|| install.to_owned()),
+        test: script("test"),
+        lint: script("lint"),
+    })
+}
+
+fn has_target(makefile: &str, target: &str) -> bool {
+    let rules =
+        makefile.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|it| it.split_once(':'));
+    rules.filter(|(_, rest)| !rest.starts_with('=')).any(|(names, _)| names.split_whitespace().eq([target]))
+}
+
+pub fn looks_like_test(path: &str) -> bool {
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    folder.split('/').any(|part| TEST_FOLDERS.contains(&part))
+        || ["test", "tests"].contains(&stem)
+        || ["test_", "test-"].iter().any(|start| stem.starts_with(start))
+        || [".test", ".spec", "_test", "-test", "_spec", "Test", "Tests"]
+            .iter()
+            .any(|end| stem.ends_with(end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lines(files: &[(&str, &str)]) -> [String; 3] {
+        let read = |name: &str| Ok(files.iter().find(|it| it.0 == name).map(|it| it.1.to_owned()));
+        let found = detect(&read).unwrap();
+        [found.install, found.test, found.lint].map(Option::unwrap_or_default)
+    }
+
+    #[test]
+    fn the_lock_chooses_the_package_manager() {
+        let manifest =
+            "\u{feff}{\"scripts\": {\"test\": \"vitest\"}, \"devDependencies\": {\"vitest\": \"3\"}}";
+        let found =
+            lines(&[("package.json", manifest), ("pnpm-lock.yaml", ""), ("Makefile", "lint :\r\n\tx")]);
+        assert_eq!(found, ["pnpm install --frozen-lockfile", "pnpm run test", "make lint"]);
+    }
+
+    #[test]
+    fn a_placeholder_or_a_variable_is_no_test_command() {
+        let manifest = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
+        assert_eq!(
+            lines(&[("package.json", manifest), ("Makefile", "test := 1\n.PHONY: check\n")]),
+            ["", "", ""]
+        );
+    }
+
+    #[test]
+    fn tests_are_known_by_their_name_or_their_folder() {
+        for path in
+            ["a/b.test.ts", "x_test.go", "tests/cli.rs", "src/__tests__/a.js", "src/FeeTest.java", "test.js"]
+        {
+            assert!(looks_like_test(path), "{path}");
+        }
+        for path in ["src/latest.js", "contest/a.go", "src/testing.rs"] {
+            assert!(!looks_like_test(path), "{path}");
+        }
+    }
+}
