@@ -1,5 +1,7 @@
 //! The fifth stage: decides how far a change may go. Each check can only lower the verdict.
 
+mod review;
+
 use anyhow::Result;
 
 use crate::baseline::Baseline;
@@ -33,6 +35,7 @@ pub fn judge(case: &Case) -> Result<Ruling> {
     let same = run.is_green() && run.passed().eq(case.baseline.run.passed());
     let verdict = if same { Verdict::Merge } else { Verdict::Reject };
     judgement.add(CheckResult::new("suite", verdict, format!("{} passed", run.passed().count())));
+    review::check(case, &judgement)?.into_iter().for_each(|check| judgement.add(check));
     Ok(Ruling { judgement, suite: Some(run) })
 }
 

@@ -52,6 +52,8 @@ impl Claude {
             .envs(LOGIN_SECRETS.iter().filter_map(secret).chain(LOGIN_SETTINGS.iter().filter_map(setting)))
             // Otherwise `@path` in quoted text attaches that file.
             .env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1")
+            // The CLI runs git, which would obey a `.git` that the repository's code has planted.
+            .env("GIT_DIR", "/dev/null")
             .env("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1");
         Ok(Self { command })
     }

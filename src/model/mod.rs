@@ -18,7 +18,7 @@ pub use prompt::{fill, quote};
 pub use request::{Answer, Editing, Request, Role, Tier};
 
 /// What an outage calls the model service.
-const SERVICE: &str = "the model";
+pub const SERVICE: &str = "the model";
 
 /// The model was reached and gave nothing usable. Unlike an outage, this costs an attempt.
 #[derive(Debug, thiserror::Error)]

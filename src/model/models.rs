@@ -89,6 +89,9 @@ impl Models {
 
     /// Why no new task can have a model. The text completes "it needs a model, and …".
     pub fn unavailable(&self) -> Option<String> {
+        if let Some(detail) = self.shared.outage.get() {
+            return Some(format!("it is unavailable: {detail}"));
+        }
         match &self.shared.backend {
             Err(why) => Some(why.clone()),
             Ok(_) if self.shared.settings.max_usd_per_task < CRUMB_USD => {
@@ -181,15 +184,15 @@ impl Models {
     }
 
     fn backend_for(&self, request: &Request) -> Result<&dyn Backend> {
+        if let Some(detail) = self.shared.outage.get() {
+            return Err(Outage::error(SERVICE, detail));
+        }
         let unavailable = match request.editing {
             Some(_) => self.unavailable_for_editing(),
             None => self.unavailable(),
         };
         if let Some(why) = unavailable {
             return Err(postponed(&why));
-        }
-        if let Some(detail) = self.shared.outage.get() {
-            return Err(Outage::error(SERVICE, detail));
         }
         if self.task_cap_is_spent() {
             return Err(self.task_is_spent());

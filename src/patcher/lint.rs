@@ -1,30 +1,33 @@
-//! The linter's own safe fix, for one finding alone.
+//! The linter's own safe fix, for one finding alone, or else a model's.
 
 use anyhow::{Context, Result};
 
-use super::{Patch, Task};
-use crate::toolchain::Diagnostic;
-use crate::work::{Author, Change};
+use super::{Patch, Task, lint_by_model};
+use crate::toolchain::{Diagnostic, Linter};
+use crate::work::Author;
 
 pub fn patch(task: &Task, diagnostic: &Diagnostic) -> Result<Patch> {
-    // The linter would only make the same fix again.
-    if task.earlier.is_empty()
-        && let Some(change) = linters_fix(task, diagnostic)?
-    {
-        return Ok(Patch::Made(change));
+    let checkout = task.job.workspace.checkout();
+    let linter = task.job.workspace.toolchain.linter().context("there is no linter")?;
+    let path = diagnostic.path.as_str();
+    let before = checkout.read(path)?.unwrap_or_default();
+    match (diagnostic.fixed(&before), task.earlier.last()) {
+        (Some(after), None) => {
+            let after = as_formatted(linter, path, &before, after);
+            checkout.change_from_texts(&[(path, &after)], Author::Tool(linter.name()?)).map(Patch::Made)
+        }
+        // The linter would only make the same fix again.
+        (Some(_), Some(last)) if task.job.models.unavailable().is_some() => {
+            Ok(Patch::Refused(last.reason.clone()))
+        }
+        _ => lint_by_model::patch(task, linter, diagnostic),
     }
-    Ok(Patch::Refused(task.earlier.last().map_or("there is no safe fix".to_owned(), |it| it.reason.clone())))
 }
 
-fn linters_fix(task: &Task, diagnostic: &Diagnostic) -> Result<Option<Change>> {
-    let workspace = task.job.workspace;
-    let linter = workspace.toolchain.linter().context("there is no linter")?;
-    let path = diagnostic.path.as_str();
-    let before = workspace.checkout().read(path)?.unwrap_or_default();
-    let Some(mut after) = diagnostic.fixed(&before) else { return Ok(None) };
-    // A repository that keeps this file formatted may well check that in CI.
-    if linter.format(path, &before).is_ok_and(|formatted| formatted == before) {
-        after = linter.format(path, &after).unwrap_or(after);
+/// A repository that keeps a file formatted may well check that in CI.
+pub(super) fn as_formatted(linter: &dyn Linter, path: &str, before: &str, after: String) -> String {
+    match linter.format(path, before) {
+        Ok(formatted) if formatted == before => linter.format(path, &after).unwrap_or(after),
+        _ => after,
     }
-    workspace.checkout().change_from_texts(&[(path, &after)], Author::Tool(linter.name()?)).map(Some)
 }

@@ -1,11 +1,13 @@
 //! The fourth stage: one small change for one finding. The gate trusts nothing that a patcher ran.
 
+mod edits;
 mod lint;
+mod lint_by_model;
 
 use anyhow::Result;
 
 use crate::job::Job;
-use crate::model::Unanswered;
+use crate::model::{Unanswered, quote};
 use crate::work::{Change, Finding, Subject, WhyNot};
 
 pub struct Task<'a> {
@@ -13,6 +15,24 @@ pub struct Task<'a> {
     pub finding: &'a Finding,
     /// The attempts that failed, oldest first.
     pub earlier: &'a [Rejected],
+}
+
+impl Task<'_> {
+    /// For a prompt: each failed attempt's change and reason. Empty on the first attempt.
+    pub fn earlier_attempts(&self) -> String {
+        const MAX_DIFF_BYTES: usize = 16 << 10;
+        let told = (1..).zip(self.earlier).map(|(number, Rejected { change, reason })| {
+            let diff = change
+                .as_ref()
+                .map(|it| quote("its change", &it.diff[..it.diff.floor_char_boundary(MAX_DIFF_BYTES)]));
+            let reason = quote("why it failed", reason);
+            format!(
+                "\nAttempt {number} failed and was undone. Do not repeat it.\n{reason}\n{}\n",
+                diff.unwrap_or_default()
+            )
+        });
+        told.collect()
+    }
 }
 
 pub struct Rejected {

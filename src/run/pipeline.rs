@@ -8,7 +8,7 @@ use super::{RepoReport, Run};
 use crate::baseline::{self, Baseline, Status};
 use crate::clone::{Checkout, Mirror, Source};
 use crate::config::RepoSettings;
-use crate::failure::Postponed;
+use crate::failure::Failure;
 use crate::gate::{self, Case, Ruling};
 use crate::job::Job;
 use crate::patcher::{self, Patch, Rejected, Task};
@@ -16,7 +16,7 @@ use crate::process::Protection;
 use crate::toolchain::Site;
 use crate::work::{Change, Ending, Finding, Outcome, Verdict, WhyNot};
 use crate::workspace::Workspace;
-use crate::{finders, publisher};
+use crate::{finders, model, publisher};
 
 const MAX_TRIED_PER_RUN: usize = 10;
 
@@ -48,6 +48,7 @@ pub fn run(run: &Run, settings: &RepoSettings, report: &mut RepoReport) -> Resul
         report.baseline = baseline.summary();
         work(&Job { config, secrets, models, workspace, policy, baseline: &baseline }, report)?;
     }
+    report_waiting_for_a_model(report);
     baseline.problem().or(found.outage.map(Into::into)).map_or(Ok(()), Err)
 }
 
@@ -78,7 +79,7 @@ fn foresee(job: &Job, finding: &Finding) -> Option<WhyNot> {
 
 /// Tries the workable findings in order, until one has landed in each slot.
 fn work(job: &Job, report: &mut RepoReport) -> Result<()> {
-    let (mut landed, mut tried) = (BTreeSet::new(), Vec::new());
+    let (mut landed, mut tried, mut model_outage) = (BTreeSet::new(), Vec::new(), None);
     for finding in report.findings.iter().filter(|finding| finding.why_not.is_none()) {
         let slot = finding.kind.traits().slot;
         let is_full =
@@ -98,15 +99,36 @@ fn work(job: &Job, report: &mut RepoReport) -> Result<()> {
             landed.insert(slot);
         }
         report.outcomes.get_or_insert_default().push(outcome);
-        result.or_else(|error| error.downcast::<Postponed>().map(drop))?;
+        match result {
+            Err(error) if error.is_postponed() => {}
+            // What needs no model goes on.
+            Err(error) if error.outage().is_some_and(|it| it.service == model::SERVICE) => {
+                model_outage = Some(error)
+            }
+            result => result?,
+        }
     }
-    Ok(())
+    model_outage.map_or(Ok(()), Err)
+}
+
+/// What a model would have been asked to do next.
+fn report_waiting_for_a_model(report: &mut RepoReport) {
+    let Some(outcomes) = &mut report.outcomes else { return };
+    let waiting = report.findings.iter().filter(|it| matches!(it.why_not, Some(WhyNot::NeedsModel(_))));
+    outcomes.extend(waiting.take(MAX_TRIED_PER_RUN).map(|finding| Outcome {
+        reason: finding.why_not.as_ref().map(WhyNot::to_string),
+        ..Outcome::new(finding, Ending::Waiting)
+    }));
 }
 
 fn attempts(job: &Job, outcome: &mut Outcome) -> Result<()> {
     let (finding, workspace) = (&outcome.finding.clone(), job.workspace);
     let mut earlier = Vec::new();
     while outcome.attempts < finding.kind.traits().max_attempts {
+        if outcome.attempts > 0 && job.models.task_cap_is_spent() {
+            outcome.result = Ending::Failed;
+            return Ok(());
+        }
         let number = outcome.attempts + 1;
         tracing::info!(
             "{}: {} {}, attempt {number}",

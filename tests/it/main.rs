@@ -1,2 +1,3 @@
+mod model_fixes;
 mod other_stacks;
 mod support;
