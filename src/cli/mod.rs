@@ -2,6 +2,7 @@
 
 mod demo;
 mod exit;
+mod gate;
 mod logging;
 mod output;
 mod report;
@@ -39,6 +40,8 @@ enum Command {
     Demo(run::Work),
     /// List every finding, and why it is or is not workable; changes nothing
     Findings(run::FindingsArgs),
+    /// Judge any diff as a small source fix; no model is called
+    Gate(gate::GateArgs),
 }
 
 #[derive(Args, Clone)]
@@ -85,6 +88,7 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Run(args) => run::run(&args, global),
         Command::Demo(work) => demo::demo(&work, global),
         Command::Findings(args) => run::findings(&args, global),
+        Command::Gate(args) => gate::gate(&args, global),
     }
 }
 

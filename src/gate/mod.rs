@@ -1,45 +1,162 @@
-//! The fifth stage: decides how far a change may go. Each check can only lower the verdict.
+//! The fifth stage: whether a change is proved safe. `docs/gate.md` explains each check.
+//!
+//! A change starts at its kind's best verdict, and a check can only lower it. Cheap checks run first,
+//! and a model reviews last.
 
+mod code;
+mod comments;
+mod covered;
+mod flaky;
+mod foresee;
+mod frozen;
+mod imports;
+mod lab;
+pub mod lines;
+mod lint;
+pub mod mutation;
+pub mod policy;
+mod proven_edit;
 mod review;
+mod scope;
+mod secrets;
+mod suite;
+mod suppressions;
+#[cfg(test)]
+mod tests;
 
 use anyhow::Result;
 
+pub use foresee::foresee;
+
 use crate::baseline::Baseline;
 use crate::config::Policy;
-use crate::job::Job;
 use crate::model::Models;
 use crate::toolchain::{TestRequest, TestRun};
-use crate::work::{Change, CheckResult, Finding, Judgement, Kind, Verdict, WhyNot};
+use crate::work::{Change, CheckResult, Evidence, Finding, Judgement, Kind, Scope, Verdict};
 use crate::workspace::Workspace;
 
+/// A change to judge, and what it is judged against.
+#[derive(Clone, Copy)]
 pub struct Case<'a> {
     pub workspace: &'a Workspace,
     pub baseline: &'a Baseline,
     pub policy: &'a Policy,
     pub models: &'a Models,
     pub kind: Kind,
+    /// `None` for a patch from outside.
     pub finding: Option<&'a Finding>,
     pub change: &'a Change,
 }
 
 pub struct Ruling {
     pub judgement: Judgement,
-    /// The traced run of the whole suite on the changed tree, if it came to one.
+    /// Tests that failed through no clear fault of the change. Then the attempt does not count.
+    pub flaky: Vec<String>,
+    /// Mutants that no test caught.
+    pub survivors: Vec<String>,
+    /// The traced suite on the changed tree, if it ran and broke nothing. It can be the next baseline.
     pub suite: Option<TestRun>,
 }
 
+/// Leaves the change applied in the work tree.
 pub fn judge(case: &Case) -> Result<Ruling> {
-    let mut judgement = Judgement::starting_at(case.kind.traits().best);
+    let judgement = Judgement::starting_at(case.kind.traits().best);
+    let mut ruling = Ruling { judgement, flaky: Vec::new(), survivors: Vec::new(), suite: None };
+    for step in [rules, before_tests, suite::check, after_tests] {
+        step(case, &mut ruling)?;
+        if ruling.judgement.verdict() == Verdict::Reject {
+            break;
+        }
+    }
     case.workspace.apply(case.change)?;
-    let run = case.workspace.test(&TestRequest { coverage: true, ..TestRequest::default() })?;
-    let same = run.is_green() && run.passed().eq(case.baseline.run.passed());
-    let verdict = if same { Verdict::Merge } else { Verdict::Reject };
-    judgement.add(CheckResult::new("suite", verdict, format!("{} passed", run.passed().count())));
-    review::check(case, &judgement)?.into_iter().for_each(|check| judgement.add(check));
-    Ok(Ruling { judgement, suite: Some(run) })
+    let review = review::check(case, &ruling.judgement)?;
+    ruling.add_all(review);
+    Ok(ruling)
 }
 
-/// Why no change for this finding could pass, found without starting anything.
-pub fn foresee(job: &Job, finding: &Finding) -> Option<WhyNot> {
-    finding.path.clone().filter(|path| job.policy.forbids(path)).map(WhyNot::ForbiddenPath)
+/// What the diff alone shows. A change that fails here is never run.
+fn rules(case: &Case, ruling: &mut Ruling) -> Result<()> {
+    let traits = case.kind.traits();
+    ruling.add_all([
+        scope::check(case),
+        policy::check(case.change, case.policy, |_| traits.scope == Scope::Lock),
+        suppressions::check(case.change, case.workspace.toolchain.syntax()),
+    ]);
+    if traits.needs_green_baseline && !case.baseline.run.is_green() {
+        ruling.add_all([CheckResult::new("baseline", Verdict::Draft, "the tests fail before any change")]);
+    }
+    Ok(())
+}
+
+/// The evidence that needs no run of the changed tree.
+fn before_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
+    ruling.add_all([lint::check(case)?]);
+    for evidence in case.kind.traits().evidence {
+        ruling.add_all(match evidence {
+            Evidence::ProvenEdit => proven_edit::before_tests(case)?,
+            _ => Vec::new(),
+        });
+    }
+    Ok(())
+}
+
+/// The evidence that builds on a suite in which nothing broke. Each kind of it finds the change applied.
+fn after_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
+    let Some(run) = ruling.suite.take() else { return Ok(()) };
+    for evidence in case.kind.traits().evidence {
+        case.workspace.apply(case.change)?;
+        match evidence {
+            Evidence::ProvenEdit => proven_edit::after_tests(case, &run, ruling)?,
+            other => ruling.add_all([could_not_run("evidence", &format!("nothing checks {other:?}"))]),
+        }
+    }
+    ruling.suite = Some(run);
+    Ok(())
+}
+
+impl Case<'_> {
+    /// By what the test runner collected. A new file is judged by its name and place.
+    pub fn is_test(&self, path: &str) -> bool {
+        let is_new = self.change.file(path).is_some_and(|file| file.before.is_none());
+        self.baseline.is_test(path) || is_new && self.workspace.toolchain.looks_like_test(path)
+    }
+
+    /// Runs tests on a clean tree: the base commit, or that with a change.
+    pub fn test(&self, tree: Option<&Change>, request: &TestRequest) -> Result<TestRun> {
+        self.workspace.checkout().switch_to(tree)?;
+        self.workspace.test(request)
+    }
+}
+
+impl Ruling {
+    pub fn add_all(&mut self, checks: impl IntoIterator<Item = CheckResult>) {
+        checks.into_iter().for_each(|check| self.judgement.add(check));
+    }
+
+    pub fn add_trial(&mut self, trial: mutation::Trial) {
+        self.judgement.add(trial.check);
+        self.survivors.extend(trial.survivors);
+    }
+}
+
+pub fn passed(name: &str, detail: impl Into<String>) -> CheckResult {
+    CheckResult::new(name, Verdict::Merge, detail)
+}
+
+/// Never counts as passed.
+pub fn could_not_run(name: &str, why: &str) -> CheckResult {
+    CheckResult::new(name, Verdict::Draft, format!("could not run: {why}"))
+}
+
+/// `otherwise` with the first few problems, or if there is none, a pass that says `fine`.
+pub fn outcome(
+    name: &str,
+    otherwise: Verdict,
+    problems: impl IntoIterator<Item = String>,
+    fine: impl Into<String>,
+) -> CheckResult {
+    match crate::text::list(problems, 3) {
+        problems if problems.is_empty() => passed(name, fine),
+        problems => CheckResult::new(name, otherwise, crate::mask::apply(&problems)),
+    }
 }

@@ -1,6 +1,7 @@
 //! A run: the fleet, and the pipeline that each repository goes through.
 
 mod fleet;
+mod outside_patch;
 mod pipeline;
 mod report;
 
@@ -9,6 +10,7 @@ use crate::model::Models;
 use crate::work::Kind;
 
 pub use fleet::tend;
+pub use outside_patch::judge_patch;
 pub use pipeline::open_workspace;
 pub use report::{RepoReport, Trouble};
 

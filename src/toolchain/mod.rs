@@ -5,6 +5,7 @@ mod coverage;
 mod lint;
 mod python;
 mod site;
+pub mod syntax;
 mod testing;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,8 @@ use serde::{Deserialize, Serialize};
 pub use commands::shell;
 pub use coverage::{Coverage, Reach};
 pub use lint::*;
+#[cfg(test)]
+pub use python::PythonSyntax;
 pub use site::{Access, Site};
 pub use testing::*;
 
@@ -37,6 +40,16 @@ pub trait Toolchain {
     /// In place of a linter: a command line that only passes or fails, and the child that runs it.
     fn lint_command(&self) -> Option<(&str, Cmd)> {
         None
+    }
+
+    /// With none, the checks that need one cannot run.
+    fn syntax(&self) -> Option<&dyn syntax::Syntax> {
+        None
+    }
+
+    /// For each source text, whether the language accepts it. None of them is run.
+    fn compiles(&self, sources: &[String]) -> Result<Vec<bool>> {
+        Ok(vec![false; sources.len()])
     }
 }
 

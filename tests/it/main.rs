@@ -1,3 +1,4 @@
+mod gate;
 mod model_fixes;
 mod other_stacks;
 mod support;

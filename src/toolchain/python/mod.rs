@@ -9,6 +9,7 @@ mod pytest;
 mod results;
 mod ruff;
 mod statements;
+mod syntax;
 mod tools;
 mod traces;
 
@@ -18,12 +19,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Breadth, Installed, Linter, Site, TestRequest, TestRun, Toolchain};
+use super::syntax::Syntax;
+use super::{Access, Breadth, Installed, Linter, Site, TestRequest, TestRun, Toolchain};
 use crate::text;
 use interpreter::Interpreter;
 use project::Project;
 use ruff::Ruff;
-use tools::Tools;
+pub use syntax::PythonSyntax;
+use tools::{BIN, Tools};
 
 pub struct Python {
     site: Rc<Site>,
@@ -83,5 +86,16 @@ impl Toolchain for Python {
 
     fn linter(&self) -> Option<&dyn Linter> {
         Some(&self.ruff)
+    }
+
+    fn syntax(&self) -> Option<&dyn Syntax> {
+        Some(&PythonSyntax)
+    }
+
+    fn compiles(&self, sources: &[String]) -> Result<Vec<bool>> {
+        let python = self.sandboxed(self.venv().join(BIN).join("python"), Access::Isolated)?;
+        let asked =
+            python.args(["-I", "-S", "-c", include_str!("compiles.py")]).stdin(serde_json::to_vec(sources)?);
+        Ok(serde_json::from_slice(&asked.succeed()?.stdout)?)
     }
 }

@@ -36,8 +36,8 @@ def start(folder: str, root: str) -> Coverage:
 
 
 def switch_to(test: str) -> None:
+    os.environ[CURRENT_TEST] = test
     if tracer is not None:
-        os.environ[CURRENT_TEST] = test
         tracer.switch_context(test)
 
 

@@ -1,0 +1,224 @@
+//! Runs tests on altered copies of the code: with probes, or with one mutant. Always isolated.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::suite::fastest_first;
+use crate::toolchain::syntax::{Mutant, Site, Splice, Subjects, Syntax};
+use crate::toolchain::{Coverage, Reach, RunEnding, TestRequest, TestRun};
+use crate::work::Change;
+use crate::workspace::Workspace;
+
+/// A list of tests that takes less is checked unmutated as a whole, once.
+const CHEAP_SECONDS: f32 = 1.0;
+
+pub struct Specimen<'a> {
+    pub path: &'a str,
+    pub source: &'a str,
+    pub subjects: Subjects,
+}
+
+pub struct Lab<'a> {
+    workspace: &'a Workspace,
+    syntax: &'a dyn Syntax,
+    /// `None` is the base commit.
+    tree: Option<&'a Change>,
+    /// A traced run of the suite on that tree.
+    run: &'a TestRun,
+    coverage: &'a Coverage,
+    /// The tests that may serve as evidence. One that fails with no mutant is struck off.
+    witnesses: BTreeSet<&'a str>,
+    /// By site: the tests to try on its mutants, in order.
+    reaching: BTreeMap<u64, Vec<String>>,
+    /// Lists of tests that have passed with no mutant.
+    controls: Vec<Vec<String>>,
+}
+
+impl<'a> Lab<'a> {
+    /// Fails with the reason why this toolchain cannot do it.
+    pub fn new(
+        workspace: &'a Workspace,
+        tree: Option<&'a Change>,
+        run: &'a TestRun,
+    ) -> Result<Self, &'static str> {
+        let syntax = workspace.toolchain.syntax().ok_or("this toolchain cannot read source code")?;
+        let coverage = run.coverage.as_ref().ok_or("this toolchain measures no coverage")?;
+        let (witnesses, (reaching, controls)) = (run.passed().collect(), Default::default());
+        Ok(Self { workspace, syntax, tree, run, coverage, witnesses, reaching, controls })
+    }
+
+    pub fn only_with(mut self, tests: &[String]) -> Self {
+        self.witnesses.retain(|id| tests.iter().any(|test| test == id));
+        self
+    }
+
+    /// Learns which passing tests reach each site, and returns the sites that nothing reaches.
+    pub fn probe<'s>(&mut self, specimens: &'s [Specimen]) -> Result<Vec<(&'s str, &'s Site)>> {
+        let sites = || specimens.iter().flat_map(|it| it.subjects.sites.iter().map(|site| (it.path, site)));
+        let coverage = self.coverage;
+        let candidates = sites().filter(|(_, site)| !site.probe.is_empty()).flat_map(|(path, site)| {
+            match coverage.reach(path, site.statement) {
+                Reach::InTests | Reach::Never => coverage.tests_at(path, site.statement),
+                Reach::AtImport | Reach::NoCode => self.witnesses.clone(),
+            }
+        });
+        let hits = self.hits(specimens, self.in_order(candidates.collect::<BTreeSet<_>>()))?;
+        let mut unreached = Vec::new();
+        for (path, site) in sites() {
+            let tests = hits.get(&site.id).into_iter().flatten().map(String::as_str);
+            let on_load = match site.probe.is_empty() {
+                true => coverage.reach(path, site.statement) != Reach::Never,
+                false => tests.clone().any(str::is_empty),
+            };
+            let mut tests =
+                self.in_order(if site.probe.is_empty() { coverage.tests_in(path) } else { tests.collect() });
+            if on_load {
+                // What runs on import may matter to any test.
+                let first: BTreeSet<&str> = tests.iter().map(String::as_str).collect();
+                let others = self.in_order(self.witnesses.iter().copied().filter(|id| !first.contains(id)));
+                tests.extend(others);
+            }
+            if tests.is_empty() || site.probe.is_empty() && !on_load {
+                unreached.push((path, site));
+            } else {
+                self.reaching.insert(site.id, tests);
+            }
+        }
+        Ok(unreached)
+    }
+
+    /// By site, the tests that hit its probe. The empty name stands for no test.
+    fn hits(
+        &mut self,
+        specimens: &[Specimen],
+        tests: Vec<String>,
+    ) -> Result<BTreeMap<u64, BTreeSet<String>>> {
+        let mut hits = BTreeMap::<u64, BTreeSet<String>>::new();
+        if tests.is_empty() {
+            return Ok(hits);
+        }
+        let _ = std::fs::remove_file(self.log());
+        let probed = specimens.iter().map(|specimen| {
+            let probes: Vec<Splice> =
+                specimen.subjects.sites.iter().flat_map(|site| site.probe.clone()).collect();
+            (specimen.path, self.instrument(specimen, &probes))
+        });
+        let run = self.test(&probed.collect::<Vec<_>>(), &tests, false, self.limit(&tests) * 4)?;
+        self.strike_off(&run);
+        let log =
+            Some(self.log()).filter(|log| log.is_file()).and_then(|log| std::fs::read_to_string(log).ok());
+        for (site, test) in log.iter().flat_map(|log| log.lines()).filter_map(|line| line.split_once(' ')) {
+            hits.entry(site.parse().unwrap_or_default()).or_default().insert(test.to_owned());
+        }
+        Ok(hits)
+    }
+
+    /// The mutants that compile. The others count for nothing.
+    pub fn viable<'s>(
+        &self,
+        mutants: Vec<(&'s Specimen<'s>, &'s Mutant)>,
+    ) -> Result<Vec<(&'s Specimen<'s>, &'s Mutant)>> {
+        let texts = mutants
+            .iter()
+            .map(|(it, mutant)| Splice::apply_all(it.source, std::slice::from_ref(&mutant.splice)));
+        let compiles = self.workspace.toolchain.compiles(&texts.collect::<Vec<_>>())?;
+        Ok(mutants
+            .into_iter()
+            .zip(compiles)
+            .filter_map(|(mutant, compiles)| compiles.then_some(mutant))
+            .collect())
+    }
+
+    /// Whether tests fail with the mutant, and the same tests pass without it. Call `probe` first.
+    pub fn catches(&mut self, specimen: &Specimen, mutant: &Mutant) -> Result<bool> {
+        let mutated = [(specimen.path, self.instrument(specimen, std::slice::from_ref(&mutant.splice)))];
+        for _ in 0..3 {
+            let reaching = self.reaching.get(&mutant.site).into_iter().flatten();
+            let tests: Vec<String> =
+                reaching.filter(|id| self.witnesses.contains(id.as_str())).cloned().collect();
+            if tests.is_empty() {
+                break;
+            }
+            let mut run = self.test(&mutated, &tests, true, self.limit(&tests))?;
+            if run.ending == RunEnding::TimedOut {
+                // A busy machine must not pass for an endless loop.
+                run = self.test(&mutated, &tests, true, self.limit(&tests) * 2)?;
+            }
+            if run.is_green() {
+                break;
+            }
+            let failed_at = tests.iter().position(|id| run.failed().any(|failed| failed == id));
+            let needed = failed_at.map_or(tests.len(), |index| index + 1);
+            if self.passes_unmutated(specimen, &tests, needed)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The control for a catch by the first `needed` of `tests`. It has the helpers that a mutant has.
+    fn passes_unmutated(&mut self, specimen: &Specimen, tests: &[String], needed: usize) -> Result<bool> {
+        if self.controls.iter().any(|passed| passed.starts_with(&tests[..needed])) {
+            return Ok(true);
+        }
+        let tests = if self.seconds(tests) < CHEAP_SECONDS { tests } else { &tests[..needed] };
+        let run =
+            self.test(&[(specimen.path, self.instrument(specimen, &[]))], tests, false, self.limit(tests))?;
+        self.strike_off(&run);
+        self.controls.extend(run.is_green().then(|| tests.to_vec()));
+        Ok(run.is_green())
+    }
+
+    fn test(
+        &self,
+        texts: &[(&str, String)],
+        tests: &[String],
+        stop: bool,
+        limit: Duration,
+    ) -> Result<TestRun> {
+        let checkout = self.workspace.checkout();
+        checkout.switch_to(self.tree)?;
+        texts.iter().try_for_each(|(path, text)| checkout.write(path, text))?;
+        let (only, timeout) = (Some(tests.to_vec()), Some(limit));
+        let request = TestRequest {
+            only,
+            timeout,
+            stop_at_first_failure: stop,
+            isolated: true,
+            ..TestRequest::default()
+        };
+        self.workspace.test(&request)
+    }
+
+    fn strike_off(&mut self, run: &TestRun) {
+        let failed: BTreeSet<&str> = run.failed().collect();
+        self.witnesses
+            .retain(|id| !failed.contains(id) && !failed.contains(id.split("::").next().unwrap_or(id)));
+    }
+
+    fn in_order<'t>(&self, tests: impl IntoIterator<Item = &'t str>) -> Vec<String> {
+        fastest_first(self.run, tests.into_iter().filter(|id| self.witnesses.contains(id)))
+    }
+
+    fn seconds(&self, tests: &[String]) -> f32 {
+        tests.iter().filter_map(|id| self.run.tests.get(id)).map(|test| test.seconds).sum()
+    }
+
+    /// Some times what these tests took, with the suite's time to start.
+    fn limit(&self, tests: &[String]) -> Duration {
+        let all: f32 = self.run.tests.values().map(|test| test.seconds).sum();
+        let start = (self.run.elapsed.as_secs_f32() - all).max(0.0);
+        Duration::from_secs_f32(5.0 + 3.0 * (start + self.seconds(tests)))
+    }
+
+    fn instrument(&self, specimen: &Specimen, splices: &[Splice]) -> String {
+        self.syntax.instrument(specimen.source, splices, &self.log())
+    }
+
+    fn log(&self) -> PathBuf {
+        self.workspace.site.scratch().join("probes.log")
+    }
+}

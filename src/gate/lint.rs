@@ -1,0 +1,90 @@
+//! The finding is gone, and the linter reports nothing new.
+
+use anyhow::Result;
+
+use super::{Case, could_not_run, lines, outcome};
+use crate::toolchain::Diagnostic;
+use crate::work::{Change, CheckResult, Finding, Subject, Verdict};
+
+pub fn check(case: &Case) -> Result<CheckResult> {
+    let Some(linter) = case.workspace.toolchain.linter() else {
+        return Ok(could_not_run("lint", "this toolchain has no linter"));
+    };
+    let paths: Vec<&str> = case.change.paths().collect();
+    case.workspace.reset()?;
+    let before = linter.scan(&paths)?;
+    case.workspace.apply(case.change)?;
+    Ok(decide(case.change, case.finding.and_then(diagnostic), &before, &linter.scan(&paths)?))
+}
+
+pub fn diagnostic(finding: &Finding) -> Option<&Diagnostic> {
+    if let Subject::Lint(diagnostic) = &finding.subject { Some(diagnostic) } else { None }
+}
+
+/// Lines move and messages quote code, so complaints are counted by file and rule.
+fn decide(
+    change: &Change,
+    target: Option<&Diagnostic>,
+    before: &[Diagnostic],
+    after: &[Diagnostic],
+) -> CheckResult {
+    let alike = |a: &Diagnostic, b: &Diagnostic| a.path == b.path && a.rule == b.rule;
+    let count = |all: &[Diagnostic], one: &Diagnostic| all.iter().filter(|other| alike(one, other)).count();
+    let texts = |one: &Diagnostic| change.file(&one.path).map(lines::texts).unwrap_or_default();
+    let line = |text: &'_ str, one: &Diagnostic| {
+        text.lines().nth(one.line as usize - 1).map(|it| it.trim().to_owned())
+    };
+    let mut problems = Vec::new();
+    if let Some(target) = target {
+        let (old_text, new_text) = texts(target);
+        let twins = |all: &[Diagnostic], text| {
+            all.iter().filter(|it| alike(it, target) && line(text, it) == line(old_text, target)).count()
+        };
+        if count(after, target) >= count(before, target) || twins(after, new_text) >= twins(before, old_text)
+        {
+            problems.push(format!("{} is still reported in {}", target.rule, target.path));
+        }
+    }
+    let mut more: Vec<&Diagnostic> =
+        after.iter().filter(|one| count(after, one) > count(before, one)).collect();
+    // Of those, the ones that read as before are the least likely to be the new ones.
+    let was_there = |one: &Diagnostic| {
+        let (old_text, new_text) = texts(one);
+        before.iter().any(|old| {
+            alike(old, one) && old.message == one.message && line(old_text, old) == line(new_text, one)
+        })
+    };
+    if !more.iter().all(|one| was_there(one)) {
+        more.retain(|one| !was_there(one));
+    }
+    problems.extend(
+        more.iter().map(|new| format!("{}:{} has a new {}: {}", new.path, new.line, new.rule, new.message)),
+    );
+    let fine = target.map_or("nothing new is reported".into(), |it| {
+        format!("{} is gone, and nothing new is reported", it.rule)
+    });
+    outcome("lint", Verdict::Reject, problems, fine)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::change;
+    use super::*;
+
+    fn at(rule: &str, line: u32) -> Diagnostic {
+        let (rule, message, path) = (rule.into(), "bad".into(), "a.py".into());
+        Diagnostic { rule, message, path, line, end_line: line, column: 1, serious: true, fix: None }
+    }
+
+    #[test]
+    fn fixing_another_line_or_trading_one_complaint_for_another_rejects() {
+        let change = change(&[("a.py", "one\ntwo\n", "\none\nfixed\n")]);
+        let before = [at("B006", 1), at("B006", 2)];
+        let detail =
+            |target, after: &[Diagnostic]| decide(&change, Some(&before[target]), &before, after).detail;
+        assert_eq!(detail(1, &[at("B006", 2)]), "B006 is gone, and nothing new is reported");
+        assert_eq!(detail(0, &[at("B006", 2)]), "B006 is still reported in a.py");
+        assert_eq!(detail(1, &[at("B006", 2), at("B006", 3)]), "B006 is still reported in a.py");
+        assert_eq!(detail(1, &[at("B006", 2), at("F821", 3)]), "a.py:3 has a new F821: bad");
+    }
+}

@@ -1,0 +1,103 @@
+//! Mutants that bring one detail of the old code back into the new.
+//!
+//! A rewrite can hide a slip: `read` becomes `readline` while the file gains a `with`. If the tests pass
+//! with the old detail put back, they cannot tell which of the two is right.
+
+use super::diff::{Hunk, shapes_in};
+use super::faults::Fault;
+use super::tree::Node;
+
+pub fn faults<'t>(hunk: &Hunk<'t>) -> Vec<Fault<'t>> {
+    let old: Vec<Node> = hunk.old.iter().flat_map(Node::walk).collect();
+    let new: Vec<Node> = hunk.new.iter().flat_map(Node::walk).collect();
+    let (old_shapes, new_shapes) = (shapes_in(&hunk.old), shapes_in(&hunk.new));
+    let lost: Vec<Node> = old.iter().copied().filter(|node| !new_shapes.contains(&node.shape())).collect();
+    let mut faults = Vec::new();
+    for &node in &new {
+        let is_new = !old_shapes.contains(&node.shape());
+        let parent_is_new = node.parent().is_some_and(|parent| !old_shapes.contains(&parent.shape()));
+        if let Some(class) = class(node, &new).filter(|_| is_new || parent_is_new) {
+            let alike = lost.iter().filter(|other| self::class(**other, &old) == Some(class));
+            faults.extend(alike.map(|other| Fault::replace(node, other.text())));
+        }
+        if is_new {
+            faults.extend(old_order(node, &old));
+        }
+        if parent_is_new {
+            faults.extend(none_instead_of_false(node, &old));
+        }
+    }
+    faults
+}
+
+/// Tokens of one class can stand in for each other. Variables that the hunk itself makes are in none.
+fn class(node: Node, side: &[Node]) -> Option<&'static str> {
+    match node.kind() {
+        "integer" | "float" => Some("number"),
+        "string" if node.is_constant() && node.is_value() => Some("string"),
+        "true" | "false" | "none" if node.parent_kind() != "comparison_operator" => Some("constant"),
+        "identifier" if node.role() == "attribute" => Some("attribute"),
+        "identifier" if node.role() == "function" => Some("function"),
+        "identifier" if node.is_value() && node.role() != "object" => {
+            let is_own = side.iter().any(|other| other.shape() == node.shape() && other.is_bound_here());
+            (!is_own).then_some("variable")
+        }
+        _ if node.role().starts_with("operator") => match node.parent_kind() {
+            "comparison_operator" => Some("comparison"),
+            "binary_operator" => Some("arithmetic"),
+            "boolean_operator" => Some("logic"),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+/// Swaps two neighbours that the old code had the other way round.
+fn old_order<'t>(node: Node<'t>, old: &[Node]) -> Vec<Fault<'t>> {
+    let keeps_order = |node: &Node| {
+        matches!(node.kind(), "argument_list" | "binary_operator" | "boolean_operator" | "tuple" | "list")
+    };
+    if !keeps_order(&node) {
+        return Vec::new();
+    }
+    let was_before = |a: Node, b: Node| {
+        old.iter().filter(|other| keeps_order(other)).any(|other| {
+            let place =
+                |part: Node| other.operands().iter().position(|operand| operand.shape() == part.shape());
+            matches!((place(a), place(b)), (Some(a), Some(b)) if a < b)
+        })
+    };
+    let operands = node.operands();
+    let swapped = operands.windows(2).filter(|pair| pair[0].is_value() && was_before(pair[1], pair[0]));
+    swapped
+        .map(|pair| {
+            let (source, whole, a, b) = (&node.tree.source, node.bytes(), pair[0].bytes(), pair[1].bytes());
+            let (head, middle, tail) = (whole.start..a.start, a.end..b.start, b.end..whole.end);
+            let text = format!(
+                "{}({}){}({}){}",
+                &source[head], &source[b], &source[middle], &source[a], &source[tail]
+            );
+            Fault { node, text, description: format!("{} and {} swapped", pair[0], pair[1]) }
+        })
+        .collect()
+}
+
+/// `if x` and `x or y` treat 0, `""` and `[]` as missing. Tests must show that this is meant.
+fn none_instead_of_false<'t>(node: Node<'t>, old: &[Node]) -> Option<Fault<'t>> {
+    if node.kind() == "boolean_operator" && !node.is_condition() && node.field("operator")?.kind() == "or" {
+        let (left, right) =
+            (node.field("left").filter(|left| !left.is_boolean())?.text(), node.field("right")?.text());
+        return Some(Fault::replace(node, format!("({right}) if ({left}) is None else ({left})")));
+    }
+    let defaults_to_none = || {
+        let parameters = node.lookup(node.text()).into_iter().filter(Node::is_parameter);
+        parameters.filter_map(|name| name.parent()?.field("value")).any(|default| default.kind() == "none")
+    };
+    let asked_for_presence = old.iter().any(|old| {
+        old.parent_kind() == "comparison_operator" && matches!(old.kind(), "none" | "in" | "not in")
+            || old.kind() == "except_clause"
+    });
+    let is_truth_test = node.is_condition() && !node.is_boolean() && node.kind() != "boolean_operator";
+    (is_truth_test && (asked_for_presence || defaults_to_none()))
+        .then(|| Fault::replace(node, format!("({}) is not None", node.text())))
+}

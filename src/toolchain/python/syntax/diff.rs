@@ -1,0 +1,181 @@
+//! Splits the difference between two trees into known-safe rewrites and hunks that tests must prove.
+
+use std::collections::{BTreeMap, HashSet};
+
+use similar::{Algorithm, DiffTag};
+
+use super::safe::{self, Proof, Target};
+use super::tree::Node;
+use crate::toolchain::syntax::Rewrite;
+
+/// Siblings that were replaced by others. One side may be empty.
+pub struct Hunk<'t> {
+    pub old: Vec<Node<'t>>,
+    pub new: Vec<Node<'t>>,
+    /// The two sides are a well-known pair, so it is no fault that the tests cannot tell them apart.
+    pub is_idiom: bool,
+}
+
+pub struct Diff<'t> {
+    pub rewrites: Vec<Rewrite>,
+    pub hunks: Vec<Hunk<'t>>,
+    target: Target,
+}
+
+impl<'t> Diff<'t> {
+    pub fn between(old: Node<'t>, new: Node<'t>, target: Target) -> Self {
+        let mut diff = Self { rewrites: Vec::new(), hunks: Vec::new(), target };
+        diff.nodes(old, new);
+        diff
+    }
+
+    fn nodes(&mut self, old: Node<'t>, new: Node<'t>) {
+        if old.shape() == new.shape() {
+            return;
+        }
+        let (olds, news) = (old.children(), new.children());
+        if old.is_block() && new.is_block() {
+            return self.statements(&olds, &news);
+        }
+        if self.recognise(&[old], &[new]) {
+            return;
+        }
+        let same_frame = old.kind() == new.kind()
+            && old.token().is_none()
+            && !old.is_string()
+            && olds.iter().map(frame).eq(news.iter().map(frame));
+        if !same_frame {
+            return self.hunk(&[old], &[new]);
+        }
+        let first = self.hunks.len();
+        olds.into_iter().zip(news).for_each(|(old, new)| self.nodes(old, new));
+        // `a - b` to `b - a` is one slip, though either half of it alone would be caught.
+        let inner = &self.hunks[first..];
+        if inner.len() > 1 && !old.is_compound() && Vocabulary::of(inner).is_slight() {
+            self.hunks.truncate(first);
+            self.hunk(&[old], &[new]);
+        }
+    }
+
+    fn statements(&mut self, old: &[Node<'t>], new: &[Node<'t>]) {
+        let shapes = |nodes: &[Node]| nodes.iter().map(Node::shape).collect::<Vec<_>>();
+        for step in similar::capture_diff_slices(Algorithm::Myers, &shapes(old), &shapes(new)) {
+            let (tag, olds, news) = step.as_tag_tuple();
+            if tag != DiffTag::Equal {
+                self.gap(&old[olds], &new[news]);
+            }
+        }
+    }
+
+    /// Statements of which none is on both sides.
+    fn gap(&mut self, mut old: &[Node<'t>], mut new: &[Node<'t>]) {
+        while !(old.is_empty() && new.is_empty() || self.recognise(old, new)) {
+            let in_step = old.iter().map(outline).eq(new.iter().map(outline));
+            if let ([a, old_rest @ ..], [b, new_rest @ ..]) = (old, new)
+                && self.pair(*a, *b, in_step)
+            {
+                (old, new) = (old_rest, new_rest);
+            } else if let ([old_rest @ .., a], [new_rest @ .., b]) = (old, new)
+                && self.pair(*a, *b, false)
+            {
+                (old, new) = (old_rest, new_rest);
+            } else if !old.is_empty() && self.recognise(&old[..1], &[]) {
+                old = &old[1..];
+            } else {
+                return self.hunk(old, new);
+            }
+        }
+    }
+
+    /// Compares two statements if one is evidently the other's new version.
+    fn pair(&mut self, old: Node<'t>, new: Node<'t>, in_step: bool) -> bool {
+        let header = |node: Node<'t>| {
+            let node = node.field("definition").unwrap_or(node);
+            let parts = node.children().into_iter().take_while(|part| !part.is_block());
+            parts.take_while(|part| part.role() != "parameters").map(|part| part.shape()).collect::<Vec<_>>()
+        };
+        if in_step || old.is_compound() && header(old) == header(new) {
+            self.nodes(old, new);
+            return true;
+        }
+        let mut trial = Self::between(old, new, self.target);
+        let is_safe = trial.hunks.is_empty();
+        if is_safe {
+            self.rewrites.append(&mut trial.rewrites);
+        }
+        is_safe
+    }
+
+    fn recognise(&mut self, old: &[Node<'t>], new: &[Node<'t>]) -> bool {
+        let Some(known) = safe::recognise(old, new, self.target) else { return false };
+        if known.proof == Proof::Mutants {
+            self.hunks.push(Hunk { old: old.to_vec(), new: new.to_vec(), is_idiom: true });
+            return true;
+        }
+        let statements = changed_statements(old, new, &known.bodies.0);
+        self.rewrites.push(Rewrite { name: known.name, reason: known.reason, statements });
+        self.statements(&known.bodies.0, &known.bodies.1);
+        true
+    }
+
+    fn hunk(&mut self, old: &[Node<'t>], new: &[Node<'t>]) {
+        self.hunks.push(Hunk { old: old.to_vec(), new: new.to_vec(), is_idiom: false });
+    }
+}
+
+/// Operators may differ within a frame; keywords and the roles of the parts may not.
+fn frame<'t>(node: &Node<'t>) -> (&'t str, &'t str) {
+    let is_fixed = node.is_compound() || !node.is_named() && !node.role().starts_with("operator");
+    (node.role(), if is_fixed { node.kind() } else { "" })
+}
+
+fn outline<'t>(statement: &Node<'t>) -> (&'t str, bool) {
+    (statement.kind(), statement.children().first().is_some_and(|first| first.kind().ends_with("assignment")))
+}
+
+pub fn shapes_in(nodes: &[Node]) -> HashSet<u64> {
+    nodes.iter().flat_map(Node::walk).map(|node| node.shape()).collect()
+}
+
+fn changed_statements(old: &[Node], new: &[Node], body: &[Node]) -> Vec<u32> {
+    let kept = shapes_in(new);
+    let (mut pending, mut lines) = (old.to_vec(), Vec::new());
+    while let Some(node) = pending.pop() {
+        if old.contains(&node) || !kept.contains(&node.shape()) && !body.contains(&node) {
+            lines.extend((!node.is_block()).then(|| node.recorded_at()));
+            let parts = node.children().into_iter();
+            pending.extend(parts.filter(|part| part.is_block() || part.is_statement() || part.is_compound()));
+        }
+    }
+    lines
+}
+
+/// The tokens that some hunks take away and put in, once those that only move are set aside.
+pub struct Vocabulary<'t> {
+    pub removed: Vec<&'t str>,
+    pub added: Vec<&'t str>,
+}
+
+impl<'t> Vocabulary<'t> {
+    pub fn of<'h>(hunks: impl IntoIterator<Item = &'h Hunk<'t>>) -> Self
+    where
+        't: 'h,
+    {
+        let mut balance: BTreeMap<&str, i32> = BTreeMap::new();
+        for hunk in hunks {
+            for (nodes, step) in [(&hunk.old, -1), (&hunk.new, 1)] {
+                let tokens = nodes.iter().flat_map(Node::walk).filter_map(|node| node.token());
+                tokens
+                    .filter(|token| !["", ","].contains(token))
+                    .for_each(|t| *balance.entry(t).or_default() += step);
+            }
+        }
+        let with_sign = |sign| balance.iter().filter(|(_, n)| n.signum() == sign).map(|(t, _)| *t).collect();
+        Self { removed: with_sign(-1), added: with_sign(1) }
+    }
+
+    /// At most one token becomes another. The rest is the same, though perhaps in another order.
+    pub fn is_slight(&self) -> bool {
+        self.removed.len() <= 1 && self.added.len() <= 1
+    }
+}

@@ -1,0 +1,95 @@
+//! Python source, as the gate needs to see it.
+
+mod comments;
+mod crossover;
+mod diff;
+mod faults;
+mod grammar;
+mod imports;
+mod mutants;
+mod names;
+mod pattern;
+mod probes;
+mod safe;
+mod slips;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use self::diff::{Diff, Hunk};
+use self::tree::{Node, Tree};
+use crate::toolchain::syntax::{
+    Comment, Difference, Revision, Sources, Splice, Subjects, Syntax, Unreadable,
+};
+
+pub struct PythonSyntax;
+
+impl Syntax for PythonSyntax {
+    fn reads(&self, path: &str) -> bool {
+        path.ends_with(".py")
+    }
+
+    fn compare(&self, file: &Revision, sources: &Sources) -> Result<Difference, Unreadable> {
+        let (old, new) = (Tree::parse(file.before)?, Tree::parse(file.after)?);
+        let target = safe::Target::of(file.path, sources);
+        let Diff { mut rewrites, hunks, .. } = Diff::between(old.root(), new.root(), target);
+        rewrites.extend(imports::rewrite(&old, &new));
+        Ok(Difference {
+            rewrites,
+            removed: mutants::of_removed(file.path, &hunks),
+            added: mutants::of_added(file.path, &hunks),
+            slips: slips::find(&hunks),
+            changed_assertion: changed_assertion(&hunks),
+            dropped_names: dropped_names(&hunks),
+        })
+    }
+
+    fn import_hazards(&self, file: &Revision, sources: &Sources) -> Result<Vec<String>, Unreadable> {
+        Ok(imports::hazards(file.path, &Tree::parse(file.before)?, &Tree::parse(file.after)?, sources))
+    }
+
+    fn mutants(&self, path: &str, source: &str, lines: &BTreeSet<u32>) -> Result<Subjects, Unreadable> {
+        Ok(mutants::of_lines(path, &Tree::parse(source)?, lines))
+    }
+
+    fn instrument(&self, source: &str, splices: &[Splice], log: &Path) -> String {
+        probes::instrument(source, splices, log)
+    }
+
+    fn comments(&self, source: &str) -> Vec<Comment> {
+        comments::read(source)
+    }
+
+    fn embedded_tests(&self, source: &str) -> Vec<String> {
+        Tree::parse(source).map(|tree| comments::doctests(&tree)).unwrap_or_default()
+    }
+}
+
+/// The line of an assertion, an expected exception or a decorator that the hunks touch and do not keep.
+fn changed_assertion(hunks: &[Hunk]) -> Option<u32> {
+    let asserts = |node: &Node| {
+        let callee = node.field("function").map_or("", |function| function.text());
+        let name = callee.rsplit('.').next().unwrap_or_default();
+        matches!(node.kind(), "assert_statement" | "decorator")
+            || name.starts_with("assert")
+            || matches!(name, "raises" | "warns" | "fail")
+    };
+    hunks.iter().filter(|hunk| !hunk.is_idiom).find_map(|hunk| {
+        let kept = diff::shapes_in(&hunk.new);
+        let mut touched = hunk.old.iter().flat_map(|node| node.ancestors().chain(node.walk()));
+        touched.find(|node| asserts(node) && !kept.contains(&node.shape())).map(|node| node.line())
+    })
+}
+
+fn dropped_names(hunks: &[Hunk]) -> Vec<String> {
+    let names = |nodes: &[Node]| -> BTreeSet<String> {
+        let identifiers = nodes.iter().flat_map(Node::walk).filter(|node| node.kind() == "identifier");
+        identifiers.map(|node| node.text().to_owned()).collect()
+    };
+    let old: Vec<Node> = hunks.iter().flat_map(|hunk| hunk.old.clone()).collect();
+    let new: Vec<Node> = hunks.iter().flat_map(|hunk| hunk.new.clone()).collect();
+    names(&old).difference(&names(&new)).cloned().collect()
+}

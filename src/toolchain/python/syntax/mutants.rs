@@ -1,0 +1,130 @@
+//! Chooses the probes and mutants for the two sides of a change, or for given lines.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::diff::{Hunk, shapes_in};
+use super::faults::{self, Fault};
+use super::tree::{Node, Tree};
+use super::{crossover, probes, slips};
+use crate::toolchain::syntax::{Mutant, Splice, Subjects};
+
+/// Collects without repeats.
+struct Collector<'a> {
+    path: &'a str,
+    subjects: Subjects,
+    seen: HashSet<(std::ops::Range<usize>, String)>,
+}
+
+pub fn of_lines(path: &str, tree: &Tree, lines: &BTreeSet<u32>) -> Subjects {
+    let mut found = Collector::new(path);
+    for node in tree.root().walk().filter(|node| lines.contains(&node.line())) {
+        let statement = node.statement();
+        let only_declares = statement.is_import()
+            || statement.is_docstring()
+            || statement.kind() == "pass_statement"
+            || node.kind().ends_with("_definition");
+        if !only_declares {
+            found.add(faults::of_place(node).into_iter().chain(faults::of_kind(node)));
+        }
+    }
+    found.subjects
+}
+
+pub fn of_removed(path: &str, hunks: &[Hunk]) -> Subjects {
+    let mut found = Collector::new(path);
+    for hunk in hunks {
+        let changed = found.add_side(&hunk.old, &hunk.new);
+        // No test is likely to notice a file left open, so a lost `with` has to be asked about.
+        let managers =
+            changed.iter().filter(|node| node.kind() == "as_pattern" && node.parent_kind() == "with_item");
+        let managers = managers.filter_map(|item| item.operands().first().copied());
+        found.add(managers.map(|manager| Fault::through(manager, "never_exit", "never closed")));
+    }
+    found.subjects
+}
+
+/// Those that lead back to the old code come first, as they are the likeliest to survive.
+pub fn of_added(path: &str, hunks: &[Hunk]) -> Subjects {
+    let mut found = Collector::new(path);
+    for hunk in hunks.iter().filter(|hunk| slips::is_small(hunk)) {
+        found.undo(hunk);
+    }
+    for hunk in hunks.iter().filter(|hunk| !hunk.is_idiom) {
+        found.add(crossover::faults(hunk));
+    }
+    for hunk in hunks {
+        found.add_side(&hunk.new, &hunk.old);
+    }
+    found.subjects
+}
+
+impl<'a> Collector<'a> {
+    fn new(path: &'a str) -> Self {
+        Self { path, subjects: Subjects::default(), seen: HashSet::new() }
+    }
+
+    /// Mutates what `other` does not have as well, and returns those nodes.
+    fn add_side<'t>(&mut self, side: &[Node<'t>], other: &[Node]) -> Vec<Node<'t>> {
+        let kept = shapes_in(other);
+        // A changed operator or name is judged by the value that it is part of.
+        for part in side.iter().filter(|node| !node.is_statement() && !node.is_compound()) {
+            let mut around = part.ancestors().take_while(|node| !node.is_statement());
+            if let Some(value) = around.find(|node| node.is_value() && node.role() != "function") {
+                let faults = faults::of_place(value);
+                let is_used = value.parent_kind() != "expression_statement";
+                let fallback =
+                    (faults.is_empty() && is_used && !value.is_condition()).then(|| Fault::nudge(value));
+                self.add(faults.into_iter().chain(fallback));
+            }
+            self.add(
+                (part.statement().kind() == "expression_statement").then(|| Fault::delete(part.statement())),
+            );
+        }
+        let (mut pending, mut changed): (Vec<Node>, _) = (side.iter().rev().copied().collect(), Vec::new());
+        while let Some(node) = pending.pop() {
+            let is_kept = kept.contains(&node.shape()) && node.token().is_none() && !side.contains(&node);
+            if !node.is_block() {
+                self.site(node);
+            }
+            self.add(faults::of_place(node));
+            if is_kept {
+                self.add((node.is_block() && !node.children().is_empty()).then(|| Fault::delete(node)));
+            } else {
+                self.add(faults::of_kind(node));
+                pending.extend(node.children().into_iter().rev());
+                changed.push(node);
+            }
+        }
+        changed
+    }
+
+    fn undo(&mut self, hunk: &Hunk) {
+        let span = |nodes: &[Node]| nodes[0].bytes().start..nodes[nodes.len() - 1].bytes().end;
+        let old_text = &hunk.old[0].tree.source[span(&hunk.old)];
+        let text = if hunk.old[0].is_value() { format!("({old_text})") } else { old_text.to_owned() };
+        let description = format!("{} changed back to {}", hunk.new[0], hunk.old[0]);
+        self.push(hunk.new[0], description, Splice { bytes: span(&hunk.new), text });
+    }
+
+    fn add<'t>(&mut self, faults: impl IntoIterator<Item = Fault<'t>>) {
+        for Fault { node, text, description } in faults {
+            self.push(node, description, Splice { bytes: node.bytes(), text });
+        }
+    }
+
+    fn push(&mut self, node: Node, description: String, splice: Splice) {
+        if self.seen.insert((splice.bytes.clone(), splice.text.clone())) {
+            let site = self.site(node);
+            self.subjects.mutants.push(Mutant { site, line: node.line(), description, splice });
+        }
+    }
+
+    fn site(&mut self, node: Node) -> u64 {
+        let anchor = probes::anchor(node);
+        let id = probes::site_id(self.path, anchor);
+        if self.subjects.sites.iter().rev().all(|known| known.id != id) {
+            self.subjects.sites.push(probes::site(id, anchor));
+        }
+        id
+    }
+}

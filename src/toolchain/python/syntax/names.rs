@@ -1,0 +1,171 @@
+//! Where a name gets its value.
+
+use std::collections::HashMap;
+
+use super::tree::{Node, Tree};
+
+/// For each name, the identifiers that give it a value.
+pub type Bindings = HashMap<String, Vec<usize>>;
+
+/// One name that an import statement binds.
+#[derive(Clone)]
+pub struct Import<'t> {
+    pub statement: Node<'t>,
+    /// As written, with the dots of a relative import.
+    pub module: String,
+    /// What is taken from the module: a name or `*`.
+    pub member: Option<&'t str>,
+    /// The identifier that gets the value, or the `*`.
+    pub name: Node<'t>,
+}
+
+impl Import<'_> {
+    /// The full name of the value. `import a.b` binds `a`.
+    pub fn origin(&self) -> String {
+        match self.member {
+            Some(member) => format!("{}.{member}", self.module),
+            None if self.name.role() == "alias" => self.module.clone(),
+            None => self.name.text().to_owned(),
+        }
+    }
+}
+
+impl Tree {
+    pub fn imports(&self) -> Vec<Import<'_>> {
+        self.root().walk().filter(Node::is_import).flat_map(imports_in).collect()
+    }
+
+    fn bindings_of(&self, name: &str) -> Vec<Node<'_>> {
+        let bindings = self.bindings.get_or_init(|| {
+            let assigned = self.root().walk().filter(|node| node.is_variable() && node.is_bound_here());
+            let mut bindings = Bindings::new();
+            for node in assigned.chain(self.imports().into_iter().map(|import| import.name)) {
+                bindings.entry(node.text().to_owned()).or_default().push(node.id);
+            }
+            bindings
+        });
+        bindings.get(name).into_iter().flatten().map(|&id| self.node(id)).collect()
+    }
+}
+
+fn imports_in(statement: Node<'_>) -> Vec<Import<'_>> {
+    let from = match statement.kind() {
+        "future_import_statement" => Some("__future__"),
+        _ => statement.field("module_name").map(|module| module.text()),
+    };
+    let items =
+        statement.all_children().filter(|item| item.role() == "name" || item.kind() == "wildcard_import");
+    items
+        .map(|item| {
+            let written = item.field("name").unwrap_or(item).text();
+            let first = item.walk().find(|node| node.kind() == "identifier");
+            Import {
+                statement,
+                module: from.unwrap_or(written).split_whitespace().collect(),
+                member: from.map(|_| written),
+                name: item.field("alias").or(first).unwrap_or(item),
+            }
+        })
+        .collect()
+}
+
+impl<'t> Node<'t> {
+    /// An identifier that names a variable, and not an attribute, a keyword argument or what is imported.
+    pub fn is_variable(&self) -> bool {
+        self.kind() == "identifier"
+            && self.role() != "attribute"
+            && !(self.role() == "name" && self.parent_kind() == "keyword_argument")
+            && !self.ancestors().take(4).any(|node| node.is_import())
+    }
+
+    /// Whether this is where a value goes, and not where one comes from.
+    pub fn is_bound_here(&self) -> bool {
+        let Some(parent) = self.parent() else { return false };
+        match parent.kind() {
+            "assignment" | "augmented_assignment" | "for_statement" | "for_in_clause" => {
+                self.role() == "left"
+            }
+            "function_definition" | "class_definition" | "named_expression" => self.role() == "name",
+            "default_parameter" | "typed_default_parameter" => self.role() == "name",
+            "except_clause" => self.role() == "alias",
+            "parameters" | "lambda_parameters" | "typed_parameter" | "as_pattern_target" => true,
+            "tuple_pattern" | "list_pattern" | "list_splat_pattern" | "dictionary_splat_pattern" => true,
+            "delete_statement" | "global_statement" | "nonlocal_statement" => true,
+            "tuple" | "list" => parent.is_bound_here(),
+            _ => false,
+        }
+    }
+
+    pub fn is_parameter(&self) -> bool {
+        self.is_bound_here() && self.ancestors().take(4).any(|node| node.role() == "parameters")
+    }
+
+    /// The function, class or module in which this name is bound or looked up.
+    pub fn scope(&self) -> Self {
+        let is_parameter = self.is_parameter();
+        let inside = self.ancestors().filter(|node| node.role() == "body" || is_parameter);
+        let mut owners = inside.filter_map(|node| node.parent());
+        let owner = owners
+            .find(|owner| matches!(owner.kind(), "function_definition" | "class_definition" | "lambda"));
+        owner.unwrap_or(self.tree.root())
+    }
+
+    /// The places that can give `name` its value, as seen from here.
+    pub fn lookup(&self, name: &str) -> Vec<Self> {
+        let all = self.tree.bindings_of(name);
+        let scopes = std::iter::successors(Some(self.scope()), |scope| scope.parent().map(|_| scope.scope()));
+        let visible =
+            scopes.enumerate().filter(|(depth, scope)| *depth == 0 || scope.kind() != "class_definition");
+        let mut found =
+            visible.map(|(_, scope)| all.iter().copied().filter(|b| b.scope() == scope).collect());
+        found.find(|bindings: &Vec<Self>| !bindings.is_empty()).unwrap_or_default()
+    }
+
+    /// What a name stands for, if only imports give it a value or it is built in: `typing.List`, `len`.
+    pub fn resolve(&self, name: &str) -> Option<String> {
+        let bindings = self.lookup(name);
+        if bindings.is_empty() {
+            return self.tree.bindings_of("*").is_empty().then(|| name.to_owned());
+        }
+        let mut origins = bindings.into_iter().map(|binding| {
+            let imports = imports_in(binding.ancestors().find(Self::is_import)?);
+            imports.iter().find(|import| import.name == binding).map(Import::origin)
+        });
+        let first = origins.next()??;
+        origins.all(|origin| origin.as_ref() == Some(&first)).then_some(first)
+    }
+
+    pub fn full_name(&self) -> Option<String> {
+        match self.kind() {
+            "identifier" if self.is_variable() => self.resolve(self.text()),
+            "attribute" => {
+                Some(format!("{}.{}", self.field("object")?.full_name()?, self.field("attribute")?.text()))
+            }
+            _ => None,
+        }
+    }
+
+    /// Every place in this node that may mean the variable `name`.
+    pub fn mentions(&self, name: &str) -> Vec<Self> {
+        let is_mention = |node: &Self| match (node.kind(), node.token()) {
+            ("identifier", Some(token)) => token == name && node.is_variable(),
+            ("interpolation" | "format_specifier", Some(token)) => has_word(token, name),
+            _ => false,
+        };
+        self.walk().filter(is_mention).collect()
+    }
+
+    /// Whether code in this node can reach variables without naming them.
+    pub fn looks_at_variables(&self) -> bool {
+        let is_peephole = |token| matches!(token, "locals" | "vars" | "eval" | "exec" | "f_locals");
+        self.walk().any(|node| node.kind() == "identifier" && node.token().is_some_and(is_peephole))
+    }
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
+pub fn has_word(text: &str, word: &str) -> bool {
+    text.contains(word) && words(text).any(|other| other == word)
+}

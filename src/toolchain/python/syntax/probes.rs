@@ -1,0 +1,93 @@
+//! Probes, which record that a piece of code ran and in which test.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+
+use super::tree::{Node, Tree};
+use crate::toolchain::syntax::{Site, Splice};
+
+const HELPERS: &str = include_str!("helpers.py");
+
+pub fn instrument(source: &str, splices: &[Splice], log: &Path) -> String {
+    // A JSON string is also a Python string.
+    let quote = |text: &str| serde_json::Value::from(text).to_string();
+    let log = quote(&log.to_string_lossy());
+    let helpers = format!("__import__('builtins').exec({}, {{'LOG': {log}}})\n", quote(HELPERS));
+    let tree = Tree::parse(source).ok();
+    let first = tree.as_ref().and_then(|tree| first_code(tree.root()));
+    let prelude = first.map(|first| Splice::insert(first.bytes().start, helpers));
+    Splice::apply_all(source, &prelude.into_iter().chain(splices.iter().cloned()).collect::<Vec<_>>())
+}
+
+/// The first statement before which another may stand.
+fn first_code(block: Node<'_>) -> Option<Node<'_>> {
+    block.all_children().find(|node| !node.is_docstring() && node.kind() != "future_import_statement")
+}
+
+/// The nearest thing around `node` that runs whenever `node` does, and only then.
+pub fn anchor(node: Node<'_>) -> Node<'_> {
+    let node = if node.is_block() { node.children().first().copied().unwrap_or(node) } else { node };
+    node.ancestors().find(|node| node.is_statement() || may_be_skipped(*node)).unwrap_or(node)
+}
+
+fn may_be_skipped(node: Node) -> bool {
+    let Some(parent) = node.parent() else { return false };
+    let is_optional = match parent.kind() {
+        "conditional_expression" => !node.is_condition(),
+        "boolean_operator" => node.role() == "right",
+        "comparison_operator" => parent.operands().iter().skip(2).any(|operand| *operand == node),
+        "assert_statement" => !node.is_condition(),
+        "elif_clause" | "if_clause" | "except_clause" => true,
+        "default_parameter" | "typed_default_parameter" => parent.parent_kind() == "parameters",
+        "pair" => parent.role() == "body",
+        _ => node.role() == "body",
+    };
+    is_optional && node.is_value()
+}
+
+pub fn site_id(path: &str, anchor: Node) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (path, anchor.id).hash(&mut hasher);
+    hasher.finish()
+}
+
+pub fn site(id: u64, anchor: Node) -> Site {
+    let mut site = Site {
+        id,
+        line: anchor.line(),
+        code: anchor.to_string(),
+        statement: anchor.recorded_at(),
+        probe: Vec::new(),
+    };
+    let around = |call: String| {
+        vec![Splice::insert(anchor.bytes().start, call), Splice::insert(anchor.bytes().end, "))")]
+    };
+    let is_declaration = matches!(anchor.kind(), "global_statement" | "nonlocal_statement");
+    if let Some((parameter, first)) = default_of(anchor) {
+        site.code = format!("the default {}", site.code);
+        site.statement = first.recorded_at();
+        site.probe = around(format!("_greenkeep_default({id}, ("));
+        site.probe.push(before_statement(first, &format!("_greenkeep_given({id}, {parameter})")));
+    } else if anchor.function().is_none() || anchor.is_docstring() || is_declaration {
+        // It runs on import, or not at all.
+    } else if anchor.is_statement() {
+        site.probe = vec![before_statement(anchor, &format!("_greenkeep_hit({id})"))];
+    } else {
+        site.probe = around(format!("(_greenkeep_hit({id}) or ("));
+    }
+    site
+}
+
+/// For a default value: its parameter, and the first statement of its function.
+fn default_of(value: Node<'_>) -> Option<(&str, Node<'_>)> {
+    let parameter = value.parent().filter(|parent| parent.kind().ends_with("default_parameter"))?;
+    let body = parameter.parent()?.parent()?.field("body")?;
+    Some((parameter.field("name")?.text(), first_code(body)?))
+}
+
+fn before_statement(statement: Node, call: &str) -> Splice {
+    let start = statement.bytes().start;
+    let indent = statement.tree.source[..start].rsplit('\n').next().unwrap_or_default();
+    let text = if statement.is_compound() { format!("{call}\n{indent}") } else { format!("{call}; ") };
+    Splice::insert(start, text)
+}

@@ -1,0 +1,190 @@
+use super::*;
+
+/// Code that starts with a space is a function's body.
+fn whole(code: &str) -> String {
+    format!("{}{code}\n", if code.starts_with(' ') { "def f(a, b, c):\n" } else { "" })
+}
+
+/// Asks about a change of `app.py` in a repository that also has `files`.
+fn ask<T>(files: &[(&str, &str)], old: &str, new: &str, question: impl Fn(&Revision, &Sources) -> T) -> T {
+    let (before, after) = (whole(old), whole(new));
+    let files = [files, &[("app.py", &after)]].concat();
+    let paths: Vec<String> = files.iter().map(|(path, _)| path.to_string()).collect();
+    let read = |path: &str| files.iter().find(|(known, _)| *known == path).map(|(_, text)| text.to_string());
+    question(
+        &Revision { path: "app.py", before: &before, after: &after },
+        &Sources { paths: &paths, read: &read },
+    )
+}
+
+pub fn compare_in(files: &[(&str, &str)], old: &str, new: &str) -> Difference {
+    let difference = ask(files, old, new, |file, sources| PythonSyntax.compare(file, sources));
+    difference.unwrap_or_else(|error| panic!("{old:?} to {new:?}: {error}"))
+}
+
+pub fn compare(old: &str, new: &str) -> Difference {
+    compare_in(&[], old, new)
+}
+
+fn hazards(files: &[(&str, &str)], old: &str, new: &str) -> String {
+    ask(files, old, new, |file, sources| PythonSyntax.import_hazards(file, sources)).unwrap().join("; ")
+}
+
+#[test]
+fn layout_is_no_difference() {
+    let difference =
+        compare("\u{feff}x = [\r\n  (1),  # one\r\n  'a',\r\n]; y = 1, 2", "x = [1, \"a\"]\ny = (1, 2,)");
+    assert!(
+        difference.rewrites.is_empty()
+            && difference.added.sites.is_empty()
+            && difference.removed.sites.is_empty()
+    );
+}
+
+#[test]
+fn a_change_no_larger_than_a_mutant_is_a_slip() {
+    for (old, new) in [
+        (" return a >= 18", " return a > 18"),
+        (" return a - b", " return b - a"),
+        (" return (a + b) * c", " return a + b * c"),
+        (" return a[1]", " return a[1,]"),
+        (" return a[1:]", " return a[:1]"),
+        (" return a", " return abs(a)"),
+        (" return a.strip()", " return a"),
+        (" return min(a, b)", " return max(a, b)"),
+        (" return a(b)", " return a(b, strict=True)"),
+        (" return a is None", " return not a"),
+        (" return f'{a:.2f}'", " return f'{a:.1f}'"),
+        (" return f'{a=}'", " return f'{a = }'"),
+        (" a()\n b()", " b()\n a()"),
+        (" a()\n b()", " a()"),
+        (" return a", " if a > 999: return 0\n return a"),
+        (" for x in a:\n  b()\n  c()", " for x in a:\n  b()\n c()"),
+        (" if a: b()\n elif c: d()", " if a: b()\n if c: d()"),
+        (" for x in a: break", " for x in a: continue"),
+        (" try: a()\n except E: b()", " try: a()\n except (E, F): b()"),
+        (
+            "def up(a): return a * 100\ndef down(a): return a / 100",
+            "def up(a): return a * 10\ndef down(a): return a / 10",
+        ),
+        ("def f(a=[]): pass", "def f(a=None): pass"),
+        (" a()\n b()\n return c + c", " b()\n a()\n return sum([c, c])"),
+    ] {
+        assert!(!compare(old, new).slips.is_empty(), "{old:?} to {new:?}");
+    }
+}
+
+#[test]
+fn a_slip_inside_a_larger_change_is_undone_by_a_mutant() {
+    for (old, new, mutant) in [
+        (" return open(a).read()", " with open(a) as h: return h.readline()", "`readline` → `read`"),
+        (
+            " return open(a).read()",
+            " with open(a) as h: return h.read().strip()",
+            "`h.read().strip()` → `h.read()`",
+        ),
+        (
+            " x = a > 1\n return [b] + c",
+            " x = a >= 1\n return list(chain([b], c))",
+            "`>=` changed back to `>`",
+        ),
+        (" return div(a, b)", " x = ratio(b, a)\n return x", "`b` and `a` swapped"),
+        (" return a if a is not None else b", " return a or b", "`a or b` → `(b) if (a) is None else (a)`"),
+        ("def f(a=[]): a.pop()", "def f(a=None):\n if not a: a = []\n a.pop()", "`a` → `(a) is not None`"),
+        (
+            "def f(a=[]): a.pop()",
+            "def f(a=None):\n if a is None: a = set()\n a.pop()",
+            "`None` changed back to `[]`",
+        ),
+    ] {
+        let mutants: Vec<_> = compare(old, new).added.mutants.into_iter().map(|it| it.description).collect();
+        assert!(mutants.iter().any(|it| it == mutant), "{new:?}: {mutants:#?}");
+    }
+}
+
+#[test]
+fn code_that_may_be_skipped_gets_a_probe_of_its_own() {
+    let sites =
+        |old, new| compare(old, new).added.sites.into_iter().map(|site| site.code).collect::<Vec<_>>();
+    assert!(sites(" return 1 if a else b", " return 2 if a else b").contains(&"`2`".into()));
+    assert!(sites(" return a or b(1)", " return a or b(2)").contains(&"`b(2)`".into()));
+    assert!(sites(" return [1 for x in a]", " return [2 for x in a]").contains(&"`2`".into()));
+    assert!(sites("x = lambda: 1", "x = lambda: 2").contains(&"`2`".into()));
+    assert_eq!(sites("def f(a=1): pass", "def f(a=2): pass"), ["the default `2`"]);
+}
+
+#[test]
+fn removing_an_import_must_not_take_anything_from_anyone() {
+    let units = ("units.py", "import re\nDIGITS = re.compile('[0-9]')\ndef to_km(m): return m / 1000\n");
+    let removal = |user: (&str, &str)| hazards(&[units, user], "from units import to_km\nx = 1", "x = 1");
+    assert_eq!(removal(("other.py", "import app\nfrom units import to_km\nto_km(app.x)\n")), "");
+    for user in [
+        ("job.py", "from app import to_km as km\n"),
+        ("job.py", "import app as a\na.to_km(1)\n"),
+        ("job.py", "from . import app as a\na.to_km(1)\n"),
+        ("job.py", "from app import *\nto_km(1)\n"),
+        ("job.py", "import app\ngetattr(app, name)\n"),
+        ("job.py", "m = importlib.import_module('app')\nm.to_km(1)\n"),
+        ("test_app.py", "patch('app.to_km')\n"),
+        ("test_app.py", "import app\npatch.object(app, 'to_km')\n"),
+        ("pyproject.toml", "km = 'app:to_km'\n"),
+        ("bin/job", "from app import x, to_km\n"),
+    ] {
+        assert_eq!(removal(user), format!("{} takes `to_km` from this module", user.0));
+    }
+}
+
+#[test]
+fn imports_that_may_do_something_stay_as_they_are() {
+    let files = [
+        ("plugin.py", "from base import Base\nclass Tsv(Base): pass\n"),
+        ("base.py", "class Base: pass\n"),
+        ("outer.py", "import plugin\n"),
+        ("secrets.py", "load()\n"),
+        ("log.py", "import logging\nlogging.handlers.X\n"),
+    ];
+    for (old, new) in [
+        ("import plugin", ""),
+        ("import outer", ""),
+        ("import secrets", ""),
+        ("import readline", ""),
+        ("import pillow_heif", ""),
+        ("import logging.handlers", ""),
+        ("", "import plugin"),
+        ("import plugin", "def f():\n import plugin"),
+        ("import plugin\nimport base2", "import base2\nimport plugin"),
+        ("setup()\nimport base", "import base\nsetup()"),
+        ("try:\n import ssl\nexcept E: a()", "try:\n pass\nexcept E: a()"),
+        ("from __future__ import annotations", ""),
+        ("from math import pow\npow(1, 2)", "pow(1, 2)"),
+        ("pow(1, 2)", "from math import pow\npow(1, 2)"),
+        ("from math import floor as r\nr(1)", "from math import ceil as r\nr(1)"),
+        ("from math import sqrt\nfrom cmath import sqrt", "from cmath import sqrt\nfrom math import sqrt"),
+        ("from os import sep\n__all__ = ['sep']", "__all__ = ['sep']"),
+        ("from os import PathLike\nx: 'PathLike'", "x: 'PathLike'"),
+        ("def f(a): pass", "def g(a): pass"),
+        ("def f(a, b): pass", "def f(b, a): pass"),
+    ] {
+        assert_ne!(hazards(&files, old, new), "", "{old:?} to {new:?}");
+    }
+    for (old, new) in [
+        ("import os, sys\nsys.exit()", "import sys\nsys.exit()"),
+        ("import pytest\nimport base", ""),
+        ("import plugin\nimport os\nimport json", "import json\nimport os\nimport plugin"),
+        ("from plugin import Tsv, Base\nTsv()", "from plugin import Tsv\nTsv()"),
+        ("import os\nimport os\nos.sep", "import os\nos.sep"),
+        ("import os\ndef f():\n import os\n os.sep", "import os\ndef f():\n os.sep"),
+        ("from typing import Mapping\nx: Mapping", "from collections.abc import Mapping\nx: Mapping"),
+        ("from __future__ import print_function", ""),
+    ] {
+        assert_eq!(hazards(&files, old, new), "", "{old:?} to {new:?}");
+    }
+}
+
+#[test]
+fn code_that_cannot_be_read_is_said_to_be_so() {
+    let deep = format!("x = {}1", "1 + ".repeat(5000));
+    for code in ["x = 1\ndef f(:", &deep] {
+        assert!(ask(&[], "", code, |file, sources| PythonSyntax.compare(file, sources)).is_err());
+    }
+}

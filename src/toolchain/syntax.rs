@@ -1,0 +1,146 @@
+//! What the gate needs to know about source text, in terms that fit any language.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::Path;
+
+/// Reads source text. It starts no process, and leaves it to the language itself to judge what is valid.
+pub trait Syntax: Send + Sync {
+    fn reads(&self, path: &str) -> bool;
+
+    /// What an edit did to one file's code.
+    fn compare(&self, file: &Revision, sources: &Sources) -> Result<Difference, Unreadable>;
+
+    /// How the edit could change what gets loaded, or break a user of a name that it takes away.
+    fn import_hazards(&self, file: &Revision, sources: &Sources) -> Result<Vec<String>, Unreadable>;
+
+    /// The mutants of whatever starts on the given lines.
+    fn mutants(&self, path: &str, source: &str, lines: &BTreeSet<u32>) -> Result<Subjects, Unreadable>;
+
+    /// `source` with probes or a mutant spliced in, and with the helpers that those call. When a probe is
+    /// reached, it adds a line to `log`: its site's id, a space, and the running test if there is one.
+    fn instrument(&self, source: &str, splices: &[Splice], log: &Path) -> String;
+
+    fn comments(&self, source: &str) -> Vec<Comment>;
+
+    /// The tests that live in a source file's documentation.
+    fn embedded_tests(&self, source: &str) -> Vec<String>;
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("line {line} cannot be parsed")]
+pub struct Unreadable {
+    pub line: u32,
+}
+
+/// One file before and after a change. A file that does not exist is empty.
+pub struct Revision<'a> {
+    pub path: &'a str,
+    pub before: &'a str,
+    pub after: &'a str,
+}
+
+/// The repository's files, with the change applied.
+pub struct Sources<'a> {
+    pub paths: &'a [String],
+    pub read: &'a dyn Fn(&str) -> Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Difference {
+    /// The parts that need no mutants.
+    pub rewrites: Vec<Rewrite>,
+    /// What the other parts take away.
+    pub removed: Subjects,
+    /// What the other parts put in.
+    pub added: Subjects,
+    /// Parts that are mutants themselves: a suite that passes before and after has failed to catch them.
+    pub slips: Vec<Slip>,
+    /// The first line, in the old text, of an assertion or a decorator that those other parts change.
+    pub changed_assertion: Option<u32>,
+    /// Names that those other parts no longer mention.
+    pub dropped_names: Vec<String>,
+}
+
+/// A change whose exact shape is known to keep behaviour.
+#[derive(Debug)]
+pub struct Rewrite {
+    pub name: &'static str,
+    pub reason: &'static str,
+    /// Where the statements that it changes start, in the old text.
+    pub statements: Vec<u32>,
+}
+
+#[derive(Debug)]
+pub struct Slip {
+    pub line: u32,
+    pub description: String,
+}
+
+/// Code under examination: where it can be seen to run, and how it can be made wrong.
+#[derive(Debug, Default, Clone)]
+pub struct Subjects {
+    pub sites: Vec<Site>,
+    pub mutants: Vec<Mutant>,
+}
+
+/// A statement, or a part of one that does not always run with it.
+#[derive(Debug, Clone)]
+pub struct Site {
+    pub id: u64,
+    pub line: u32,
+    pub code: String,
+    /// The first line of a statement that runs whenever this does.
+    pub statement: u32,
+    /// Empty for code that runs when its file is loaded, which any test may depend on.
+    pub probe: Vec<Splice>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Mutant {
+    pub site: u64,
+    pub line: u32,
+    pub description: String,
+    pub splice: Splice,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Splice {
+    pub bytes: Range<usize>,
+    pub text: String,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Comment {
+    pub line: u32,
+    /// What it says to people.
+    pub explanation: String,
+    /// What it says to tools, one entry for each thing that it turns off or sets.
+    pub directives: Vec<Directive>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Directive {
+    pub text: String,
+    /// Whether the gate's own checks would notice if it were still needed.
+    pub removable: bool,
+}
+
+impl Splice {
+    pub fn insert(at: usize, text: impl Into<String>) -> Self {
+        Self { bytes: at..at, text: text.into() }
+    }
+
+    /// Splices must not overlap. Those at the same place keep their order.
+    pub fn apply_all(source: &str, splices: &[Self]) -> String {
+        let mut ordered: Vec<&Self> = splices.iter().collect();
+        ordered.sort_by_key(|splice| splice.bytes.start);
+        let (mut result, mut done) = (String::new(), 0);
+        for splice in ordered {
+            result.push_str(&source[done..splice.bytes.start.max(done)]);
+            result.push_str(&splice.text);
+            done = splice.bytes.end.max(done);
+        }
+        result + &source[done..]
+    }
+}
