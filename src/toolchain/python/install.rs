@@ -7,6 +7,15 @@ use super::project::{Project, read_toml};
 use super::{Python, poetry};
 use crate::toolchain::Breadth;
 
+const EXTRAS: &str = "project.optional-dependencies";
+
+/// Extras that start with one of these, or name one of those, wait until a test misses them.
+#[rustfmt::skip]
+const FOR_MAINTAINERS: &[&str] = &[
+    "doc", "lint", "typ", "mypy", "check", "style", "format", "bench", "build", "release", "publish", "pre-commit", "all",
+];
+const GIGABYTES: &[&str] = &["torch", "tensorflow", "jax", "cuda", "nvidia", "transformers", "spark"];
+
 /// One way to install. It is tried only if those before it failed.
 pub enum Plan {
     /// Arguments for `uv sync`.
@@ -48,28 +57,31 @@ impl Python {
             }
             Breadth::Lean => vec![Choice::Development, Choice::NamedForTests],
         };
+        let mut choices: Vec<(Choice, Vec<&str>)> = choices.into_iter().map(|it| (it, extras(project, it, false))).collect();
+        // Tests of an optional feature skip themselves without its extra, and then prove nothing.
+        choices.insert(0, (choices[0].0, extras(project, choices[0].0, true)));
+        choices.dedup();
         if project.lock.is_some() || project.get("tool.uv.workspace").is_some() {
-            return Ok(choices.into_iter().map(|choice| Plan::Sync(sync_args(project, choice))).collect());
+            return Ok(choices.iter().map(|(choice, extras)| Plan::Sync(sync_args(project, *choice, extras))).collect());
         }
         let pins = self.pins_of_other_locks()?;
         let mut plans = Vec::new();
-        for &choice in &choices {
-            let args = self.pip_args(choice, project.is_package())?;
+        for (choice, extras) in &choices {
+            let args = self.pip_args(*choice, extras, project.is_package());
             plans.extend((!pins.is_empty()).then(|| Plan::Pip(args.clone(), pins.clone())));
             plans.push(Plan::Pip(args, String::new()));
         }
         // Many an application declares a build that nobody has ever run.
         if project.is_package() && project.get("project").or(project.get("tool.poetry")).is_some() {
-            plans.push(Plan::Pip(self.pip_args(choices[0], false)?, String::new()));
+            plans.push(Plan::Pip(self.pip_args(choices[0].0, &choices[0].1, false), String::new()));
         }
         Ok(plans)
     }
 
-    fn pip_args(&self, choice: Choice, as_package: bool) -> Result<Vec<String>> {
+    fn pip_args(&self, choice: Choice, extras: &[&str], as_package: bool) -> Vec<String> {
         let project = &self.project;
         let chosen = |path: &str| project.keys(path).into_iter().filter(move |name| choice.takes(name));
-        let mut extras: Vec<&str> =
-            chosen("project.optional-dependencies").chain(chosen("tool.poetry.extras")).collect();
+        let mut extras = extras.to_vec();
         let mut args = Vec::new();
         if as_package {
             if project.has_setup_py && project.get("project").is_none() {
@@ -79,9 +91,9 @@ impl Python {
                 );
             }
             args.push(format!("--editable=.[{}]", extras.join(",")).replace("[]", ""));
-        } else if project.get("project.dependencies").is_some() || !extras.is_empty() {
+        } else if project.get("project.dependencies").or(project.get(EXTRAS)).is_some() {
             args.push("--requirements=pyproject.toml".to_owned());
-            args.extend(chosen("project.optional-dependencies").map(|extra| format!("--extra={extra}")));
+            args.extend(extras.iter().map(|extra| format!("--extra={extra}")));
         }
         args.extend(chosen("dependency-groups").map(|group| format!("--group={group}")));
         let is_main = |file: &str| ["requirements.txt", "requirements/base.txt"].contains(&file);
@@ -93,7 +105,7 @@ impl Python {
             args.push("--".to_owned());
             args.extend(loose);
         }
-        Ok(args)
+        args
     }
 
     /// The versions in Poetry's or PDM's lock, as constraints.
@@ -114,23 +126,27 @@ impl Python {
 }
 
 fn names(project: &Project) -> impl Iterator<Item = &str> {
-    ["project.optional-dependencies", "dependency-groups", "tool.poetry.group", "tool.pdm.dev-dependencies"]
+    [EXTRAS, "dependency-groups", "tool.poetry.group", "tool.pdm.dev-dependencies"]
         .into_iter()
         .flat_map(|path| project.keys(path))
         .chain(project.requirement_files.iter().map(String::as_str))
 }
 
-fn sync_args(project: &Project, choice: Choice) -> Vec<String> {
-    let flags = |path: &str, flag: &str| -> Vec<String> {
-        project
-            .keys(path)
-            .into_iter()
-            .filter(|it| choice.takes(it))
-            .map(|it| format!("--{flag}={it}"))
-            .collect()
+fn extras(project: &Project, choice: Choice, with_features: bool) -> Vec<&str> {
+    let is_feature = |name: &str| {
+        let wanted = project.get(EXTRAS).and_then(|all| all.get(name)).map_or(String::new(), Value::to_string);
+        !Choice::Development.takes(name)
+            && !FOR_MAINTAINERS.iter().any(|start| name.starts_with(start))
+            && !GIGABYTES.iter().any(|package| wanted.to_lowercase().contains(package))
     };
-    let named =
-        [flags("dependency-groups", "group"), flags("project.optional-dependencies", "extra")].concat();
+    let all = [project.keys(EXTRAS), project.keys("tool.poetry.extras")].concat();
+    all.into_iter().filter(|name| choice.takes(name) || (with_features && is_feature(name))).collect()
+}
+
+fn sync_args(project: &Project, choice: Choice, extras: &[&str]) -> Vec<String> {
+    let groups = project.keys("dependency-groups").into_iter().filter(|name| choice.takes(name));
+    let groups = groups.map(|name| format!("--group={name}"));
+    let named = groups.chain(extras.iter().map(|name| format!("--extra={name}"))).collect();
     match choice {
         Choice::All => vec!["--all-extras".to_owned(), "--all-groups".to_owned()],
         Choice::Development => named,

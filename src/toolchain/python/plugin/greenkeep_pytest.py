@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import json
 import os
 import re
@@ -19,6 +20,7 @@ RUN = Path(os.environ["GREENKEEP_RUN"])
 REQUEST = json.loads((RUN / "request.json").read_text(encoding="utf-8"))
 # Opened now, since tests replace `open` and fake the file system.
 RESULTS = (RUN / "results.jsonl").open("a", encoding="utf-8", buffering=1)
+atexit.register(RESULTS.close)
 
 ORDER = {name: place for place, name in enumerate(REQUEST["only"] or [])}
 WANTED_FILES = {name.partition("::")[0] for name in ORDER}
@@ -26,6 +28,20 @@ UNTRACED = set(REQUEST["untraced"])
 
 reports: list[pytest.TestReport] = []
 ids: dict[pytest.Item, str] = {}
+
+
+def pytest_configure() -> None:
+    """A test that clears its environment finds `~` in the user database, and the sandbox hides that one."""
+    if sys.platform != "win32":
+        import pwd
+
+        real, home = pwd.getpwuid, os.environ["HOME"]
+
+        def getpwuid(uid: int, /) -> pwd.struct_passwd:
+            user = real(uid)
+            return pwd.struct_passwd((*user[:5], home, user.pw_shell)) if uid == os.getuid() else user
+
+        pwd.getpwuid = getpwuid
 
 
 def record(kind: str, value: object) -> None:
