@@ -21,12 +21,15 @@ const GENERATED_WORDS: &[&str] = &[
 
 #[rustfmt::skip]
 const PERIPHERAL: &[&str] = &[
-    "doc", "docs", "example", "examples", "bench", "benchmarks", "benchmark", "setup.py", "noxfile.py", "versioneer.py",
+    "doc", "docs", "example", "examples", "bench", "benchmarks", "benchmark",
 ];
+const BUILD_SCRIPTS: &[&str] = &["setup.py", "noxfile.py", "versioneer.py"];
 
 /// Code that no test is expected to run. It does not count towards coverage.
 pub fn is_peripheral(path: &str) -> bool {
-    path.split('/').next().is_some_and(|top| PERIPHERAL.contains(&top)) || has_foreign_name(path)
+    path.split('/').next().is_some_and(|top| PERIPHERAL.contains(&top))
+        || path.rsplit('/').next().is_some_and(|name| BUILD_SCRIPTS.contains(&name))
+        || has_foreign_name(path)
 }
 
 /// Those of `paths` that are vendored or generated: by name, by `.gitattributes`, or by their first lines.

@@ -1,7 +1,6 @@
-//! Landlock confines files, sockets and signals. A network namespace takes the network away.
+//! Landlock confines files, sockets and signals.
 
-use std::ffi::{CStr, OsStr};
-use std::io;
+use std::ffi::OsStr;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -10,12 +9,13 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use landlock::{ABI, Access, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, Scope, path_beneath_rules};
 
+use super::namespaces::{self, checked};
 use super::{Network, Protection, Sandbox, resolved};
 
 /// The first version that governs connecting to a socket by its path.
 const WANTED: ABI = ABI::V9;
 
-/// Not `/dev/pts`, which holds the owner's terminals. `openpty` does not need it.
+/// Not `/dev/pts`, which holds the owner's terminals.
 const DEVICES: &[&str] = &[
     "/dev/null",
     "/dev/zero",
@@ -32,7 +32,7 @@ pub fn protection() -> Protection {
     // SAFETY: with this flag the call reads no memory.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_VERSION) };
     let mut trial = Command::new("/bin/sh");
-    leave_network(trial.args(["-c", ":"]).stdin(Stdio::null()));
+    namespaces::enter(trial.args(["-c", ":"]).stdin(Stdio::null()), Network::LoopbackOnly);
     Protection {
         // Under version 1 no file can be moved between folders, which every installer does.
         files: version >= 2,
@@ -58,8 +58,10 @@ pub fn command(sandbox: &Sandbox, program: &OsStr) -> Result<Command> {
     let ruleset = Option::<OwnedFd>::from(ruleset).context("the kernel refused to make a sandbox")?;
 
     let mut command = Command::new(program);
-    if sandbox.network == Network::LoopbackOnly && Protection::here().network {
-        leave_network(&mut command);
+    if Protection::here().network {
+        namespaces::enter(&mut command, sandbox.network);
+        let granted = [resolved(&sandbox.readable), resolved(&sandbox.writable)].concat();
+        namespaces::replace_shared_folders(&mut command, &granted, ruleset.as_raw_fd());
     }
     // SAFETY: the closure makes only system calls.
     unsafe {
@@ -81,37 +83,4 @@ fn without(path: &Path, hidden: &[PathBuf]) -> Vec<PathBuf> {
         .filter(|entry| !entry.is_symlink() && !hidden.contains(entry))
         .flat_map(|entry| without(&entry, hidden))
         .collect()
-}
-
-/// Moves the child into a network of its own that has only loopback. It keeps its user and group.
-fn leave_network(command: &mut Command) {
-    // SAFETY: these calls cannot fail.
-    let (user, group) = unsafe { (libc::geteuid(), libc::getegid()) };
-    let (users, groups) = (format!("{user} {user} 1"), format!("{group} {group} 1"));
-    // SAFETY: the closure makes only system calls, on memory that it owns.
-    unsafe {
-        command.pre_exec(move || {
-            checked(libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNET))?;
-            write_setting(c"/proc/self/setgroups", "deny")?;
-            write_setting(c"/proc/self/uid_map", &users)?;
-            write_setting(c"/proc/self/gid_map", &groups)?;
-            let socket = checked(libc::socket(libc::AF_INET, libc::SOCK_DGRAM | libc::SOCK_CLOEXEC, 0))?;
-            let mut loopback: libc::ifreq = std::mem::zeroed();
-            loopback.ifr_name[..2].copy_from_slice(&[b'l' as _, b'o' as _]);
-            loopback.ifr_ifru.ifru_flags = libc::IFF_UP as _;
-            checked(libc::ioctl(socket, libc::SIOCSIFFLAGS as _, &loopback)).map(drop)
-        });
-    }
-}
-
-fn write_setting(file: &CStr, value: &str) -> io::Result<()> {
-    // SAFETY: both pointers are valid for the calls. The descriptor closes on exec.
-    unsafe {
-        let descriptor = checked(libc::open(file.as_ptr(), libc::O_WRONLY | libc::O_CLOEXEC))?;
-        checked(libc::write(descriptor, value.as_ptr().cast(), value.len()) as i32).map(drop)
-    }
-}
-
-fn checked(result: i32) -> io::Result<i32> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
 }

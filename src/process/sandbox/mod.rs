@@ -4,6 +4,8 @@
 mod linux;
 #[cfg(any(target_os = "macos", test))]
 mod macos;
+#[cfg(target_os = "linux")]
+mod namespaces;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -57,12 +57,16 @@ impl Python {
             }
             Breadth::Lean => vec![Choice::Development, Choice::NamedForTests],
         };
-        let mut choices: Vec<(Choice, Vec<&str>)> = choices.into_iter().map(|it| (it, extras(project, it, false))).collect();
+        let mut choices: Vec<(Choice, Vec<&str>)> =
+            choices.into_iter().map(|it| (it, extras(project, it, false))).collect();
         // Tests of an optional feature skip themselves without its extra, and then prove nothing.
         choices.insert(0, (choices[0].0, extras(project, choices[0].0, true)));
         choices.dedup();
         if project.lock.is_some() || project.get("tool.uv.workspace").is_some() {
-            return Ok(choices.iter().map(|(choice, extras)| Plan::Sync(sync_args(project, *choice, extras))).collect());
+            return Ok(choices
+                .iter()
+                .map(|(choice, extras)| Plan::Sync(sync_args(project, *choice, extras)))
+                .collect());
         }
         let pins = self.pins_of_other_locks()?;
         let mut plans = Vec::new();
@@ -134,7 +138,8 @@ fn names(project: &Project) -> impl Iterator<Item = &str> {
 
 fn extras(project: &Project, choice: Choice, with_features: bool) -> Vec<&str> {
     let is_feature = |name: &str| {
-        let wanted = project.get(EXTRAS).and_then(|all| all.get(name)).map_or(String::new(), Value::to_string);
+        let wanted =
+            project.get(EXTRAS).and_then(|all| all.get(name)).map_or(String::new(), Value::to_string);
         !Choice::Development.takes(name)
             && !FOR_MAINTAINERS.iter().any(|start| name.starts_with(start))
             && !GIGABYTES.iter().any(|package| wanted.to_lowercase().contains(package))
