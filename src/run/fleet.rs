@@ -30,6 +30,7 @@ pub fn tend(run: &Run, repos: &[RepoSettings], mut done: impl FnMut(RepoReport) 
         let mut reports = receivers.into_iter().map_while(|receiver| receiver.recv().ok());
         reports.try_for_each(|report| process::check_interrupted().and_then(|()| done(report)))
     })?;
+    super::cache::trim(&run.paths, run.config.max_cache_mb);
     process::check_interrupted()
 }
 

@@ -1,5 +1,6 @@
 //! A run: the fleet, and the pipeline that each repository goes through.
 
+mod cache;
 mod fleet;
 mod outside_patch;
 mod pipeline;
