@@ -2,7 +2,10 @@
 
 use crate::baseline::Baseline;
 use crate::config::{Config, Policy, Secrets};
+use crate::forge::Forge;
 use crate::model::Models;
+use crate::publisher::History;
+use crate::state::State;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy)]
@@ -14,4 +17,17 @@ pub struct Job<'a> {
     pub policy: &'a Policy,
     /// With the spending cap of the current task.
     pub models: &'a Models,
+    /// In a dry run, what is written to it is dropped.
+    pub state: &'a State,
+    /// `None` in a dry run, which changes nothing anywhere.
+    pub forge: Option<&'a dyn Forge>,
+    /// greenkeep's pull requests and plan issues before this run's work. Empty in a dry run.
+    pub history: &'a History,
+}
+
+impl Job<'_> {
+    /// The repository's identity, by which the state knows it.
+    pub fn repo(&self) -> &str {
+        &self.workspace.checkout().source.identity
+    }
 }

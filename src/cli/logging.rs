@@ -8,11 +8,13 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::layer::{Context, Layer};
 use tracing_subscriber::prelude::*;
 
 use super::Global;
+use crate::config::Paths;
+use crate::run::LogFile;
 use crate::{mask, text};
 
 static SPINNER: LazyLock<ProgressBar> = LazyLock::new(|| {
@@ -20,16 +22,21 @@ static SPINNER: LazyLock<ProgressBar> = LazyLock::new(|| {
     ProgressBar::new_spinner().with_style(style)
 });
 
-pub fn start(global: &Global) {
+pub fn start(global: &Global, keeps_log: bool) {
     let level = match global {
         Global { quiet: true, .. } => Level::WARN,
         Global { verbose: 0, .. } => Level::INFO,
         _ => Level::DEBUG,
     };
     // A library's own logs could show a request's headers.
-    let ours = Targets::new().with_target("greenkeep", level);
+    let ours = Targets::new().with_target("greenkeep", level).with_target(LogFile::ONLY, LevelFilter::OFF);
     let terminal = Terminal { spins: level == Level::INFO && !SPINNER.is_hidden() };
-    tracing_subscriber::registry().with(terminal.with_filter(ours)).init();
+    let log = Paths::discover().ok().filter(|_| keeps_log).map(|paths| {
+        let lines = tracing_subscriber::fmt::layer().with_ansi(false).with_target(false);
+        let ours = Targets::new().with_target("greenkeep", level.max(Level::INFO));
+        lines.with_writer(move || LogFile(paths.log_file())).with_filter(ours)
+    });
+    tracing_subscriber::registry().with(terminal.with_filter(ours)).with(log).init();
 }
 
 pub fn finish() {

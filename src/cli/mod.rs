@@ -1,12 +1,17 @@
 //! Arguments and printing: a file per subcommand.
 
+mod daemon;
 mod demo;
 mod exit;
 mod gate;
 mod logging;
 mod output;
+mod pause;
+mod push;
 mod report;
+mod retry;
 mod run;
+mod status;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -18,6 +23,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use crate::config::{Config, Paths, Secrets};
 use crate::model::Models;
 use crate::run::{Options, Run};
+use crate::state::State;
 use exit::Exit;
 
 /// Keeps your repositories in shape, and merges a fix only when their own tests prove it safe.
@@ -40,6 +46,19 @@ enum Command {
     Demo(run::Work),
     /// List every finding, and why it is or is not workable; changes nothing
     Findings(run::FindingsArgs),
+    /// Show today's budget, what needs you, and each repository's last run
+    Status,
+    /// Work on a parked, declined or ignored finding again
+    Retry(retry::RetryArgs),
+    /// Leave a finding alone
+    Ignore(retry::IgnoreArgs),
+    /// Stop every run until `resume`
+    #[command(visible_alias = "stop")]
+    Pause(pause::PauseArgs),
+    /// Let runs go on
+    Resume,
+    /// Do the scheduled run every hour, where there is neither cron nor systemd
+    Daemon(daemon::DaemonArgs),
     /// Judge any diff as a small source fix; no model is called
     Gate(gate::GateArgs),
 }
@@ -62,7 +81,7 @@ struct Global {
 }
 
 impl Global {
-    /// The settings and secrets, with no model yet.
+    /// The settings and secrets, with no model and no state yet.
     fn load(&self) -> Result<Run> {
         let paths = Paths::discover()?;
         Ok(Run {
@@ -70,6 +89,7 @@ impl Global {
             secrets: Secrets::load(&paths)?,
             paths,
             models: Models::none("--no-model was given"),
+            state: State::empty()?,
             options: Options::default(),
         })
     }
@@ -77,7 +97,7 @@ impl Global {
 
 pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::parse_from(with_default_command(std::env::args_os().collect()));
-    logging::start(&global);
+    logging::start(&global, matches!(command, Command::Run(_) | Command::Daemon(_)));
     let result = crate::process::handle_signals().and_then(|()| dispatch(command, &global));
     logging::finish();
     result.unwrap_or_else(|error| Exit::after(&error)).into()
@@ -88,6 +108,12 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Run(args) => run::run(&args, global),
         Command::Demo(work) => demo::demo(&work, global),
         Command::Findings(args) => run::findings(&args, global),
+        Command::Status => status::status(global),
+        Command::Retry(args) => retry::retry(&args, global),
+        Command::Ignore(args) => retry::ignore(&args, global),
+        Command::Pause(args) => pause::pause(&args, global),
+        Command::Resume => pause::resume(global),
+        Command::Daemon(args) => daemon::daemon(&args, global),
         Command::Gate(args) => gate::gate(&args, global),
     }
 }

@@ -6,7 +6,8 @@ use anyhow::Result;
 use console::style;
 use serde::Serialize;
 
-use super::logging;
+use super::{Exit, Global, logging};
+use crate::run::LogFile;
 use crate::work::{CheckResult, Verdict};
 use crate::{mask, text};
 
@@ -26,7 +27,14 @@ pub fn print_json(fields: &impl Serialize) -> Result<()> {
     print(&(serde_json::to_string_pretty(&Versioned { schema: 1, fields })? + "\n"))
 }
 
+/// The result of a command that has one thing to say.
+pub fn answer(global: &Global, fields: &impl Serialize, words: &str) -> Result<Exit> {
+    if global.json { print_json(fields) } else { print(&format!("{}\n", text::printable(words))) }?;
+    Ok(Exit::Done)
+}
+
 pub fn complain(message: &str, hint: Option<&str>) {
+    tracing::error!(target: LogFile::ONLY, "{}", text::printable(message));
     let mut words = format!("{} {}\n", style("error:").red().bold().for_stderr(), text::printable(message));
     if let Some(hint) = hint {
         words += &format!("{} {}\n", style("hint:").cyan().bold().for_stderr(), text::printable(hint));

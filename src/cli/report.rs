@@ -16,11 +16,14 @@ pub fn describe(report: &RepoReport, is_dry: bool) -> String {
         None => body.extend(report.findings.iter().map(listed)),
         Some(outcomes) => {
             body.extend(outcomes.iter().map(|it| outcome(it, is_dry)));
-            if report.error.is_none() && outcomes.iter().all(|it| it.commit_message.is_none()) {
+            let has_fix =
+                outcomes.iter().any(|it| it.commit_message.is_some() || it.result == Ending::Merged);
+            if report.error.is_none() && report.head.is_some() && !has_fix {
                 body += &why_nothing(report);
             }
         }
     }
+    body.extend(report.halted.iter().map(|why| format!("Stopped: {why}\n")));
     let notes =
         report.notes.iter().filter(|note| report.error.as_ref().is_none_or(|error| error.message != **note));
     body.extend(notes.map(|note| format!("{} {}\n", style("note:").dim(), text::printable(note))));

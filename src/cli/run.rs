@@ -3,12 +3,14 @@
 use anyhow::Result;
 use clap::Args;
 
+use super::push::{self, Limits};
 use super::{Exit, Global, output, report};
 use crate::clone::{Address, Source};
 use crate::config::{Config, RepoSettings};
 use crate::failure::usage;
 use crate::model::Models;
-use crate::run::{self, Run};
+use crate::run::{self, Idle, RepoReport, Run, pause};
+use crate::state::State;
 use crate::work::Kind;
 
 #[derive(Args)]
@@ -16,6 +18,11 @@ pub struct RunArgs {
     /// A path, owner/name or git URL [default: the config's repos]
     #[arg(value_name = "REPO")]
     repos: Vec<String>,
+    /// Open pull requests and merge them; with no REPO, this is the scheduled run
+    #[arg(long)]
+    push: bool,
+    #[command(flatten)]
+    limits: Limits,
     #[command(flatten)]
     work: Work,
 }
@@ -70,40 +77,66 @@ impl Work {
 }
 
 pub fn run(args: &RunArgs, global: &Global) -> Result<Exit> {
-    let run = args.work.load(global)?;
-    tend(&run, &chosen(&run.config, &args.repos)?, global)
+    if args.push {
+        return push::push(&args.repos, &args.limits, &args.work, global);
+    }
+    let mut run = args.work.load(global)?;
+    if let Some(why) = pause::reason(&run.paths) {
+        return print_reports(global, 0, true, |_| Ok(Some(Idle::Paused(why))));
+    }
+    run.state = State::read_only(&run.paths.database())?;
+    let mut repos = chosen(&run.config, &args.repos)?;
+    if let Some(shard) = args.limits.shard {
+        repos.retain(|repo| {
+            shard.has(&Source::resolve(&repo.path).map_or(repo.path.clone(), |it| it.identity))
+        });
+    }
+    tend(&run, &repos, global)
 }
 
 pub fn findings(args: &FindingsArgs, global: &Global) -> Result<Exit> {
     let mut run = args.work.load(global)?;
     run.options.only_find = true;
+    run.state = State::read_only(&run.paths.database())?;
     tend(&run, &chosen(&run.config, &args.repos)?, global)
 }
 
-/// Prints each report as it comes, so that a large fleet's are never all in memory.
+/// A dry run.
 pub fn tend(run: &Run, repos: &[RepoSettings], global: &Global) -> Result<Exit> {
+    print_reports(global, repos.len(), true, |done| run::tend(run, repos, done).map(|()| None))
+}
+
+/// Prints each report as it comes, so that a large fleet's are never all in memory.
+pub fn print_reports(
+    global: &Global,
+    repos: usize,
+    is_dry: bool,
+    tend: impl FnOnce(&mut dyn FnMut(RepoReport) -> Result<()>) -> Result<Option<Idle>>,
+) -> Result<Exit> {
     let (mut exit, mut is_first) = (Exit::Done, true);
     if global.json {
         output::print("{\"schema\": 1, \"repos\": [")?;
     }
-    let result = run::tend(run, repos, |repo| {
+    let result = tend(&mut |repo| {
         let (between, words) = match global.json {
             true => (",", serde_json::to_string_pretty(&repo)?),
-            false => ("\n", report::describe(&repo, true)),
+            false => ("\n", report::describe(&repo, is_dry)),
         };
         output::print(&format!("{}{words}", if std::mem::take(&mut is_first) { "" } else { between }))?;
         if let Some(trouble) = &repo.error {
             output::complain(&format!("{}: {}", repo.repo, trouble.message), trouble.hint.as_deref());
             // Among several, one that is named wrongly is that repository's problem.
-            exit =
-                exit.max(Exit::from(trouble).min(if repos.len() > 1 { Exit::Problem } else { Exit::Usage }));
+            exit = exit.max(Exit::from(trouble).min(if repos > 1 { Exit::Problem } else { Exit::Usage }));
         }
         Ok(())
     });
-    if global.json {
-        output::print("]}\n")?;
-    }
-    result.map(|()| exit)
+    output::print(&match (result.as_ref().ok().and_then(Option::as_ref), global.json) {
+        (Some(Idle::Paused(why)), true) => format!("], \"paused\": {}}}\n", serde_json::to_string(why)?),
+        (_, true) => "]}\n".to_owned(),
+        (Some(idle), false) if !global.quiet => format!("{idle}\n"),
+        (_, false) => String::new(),
+    })?;
+    result.map(|_| exit)
 }
 
 /// The repositories that were named, each with its settings from the config, or else all that are enabled.

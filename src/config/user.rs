@@ -26,6 +26,8 @@ pub struct Config {
     pub min_release_age_days: u32,
     /// Pull requests waiting for a person, across all repositories. Vulnerability fixes are exempt.
     pub max_open_prs: u32,
+    /// How long a run waits for checks once every repository has had its turn. A later run goes on.
+    pub ci_wait_minutes: u64,
     /// Repositories worked on at once. The default is the number of cores, at most 4.
     pub jobs: Option<usize>,
     /// Above this size the least recently used repositories leave the cache.
@@ -50,6 +52,7 @@ impl Default for Config {
             boost_budget: 15,
             min_release_age_days: 7,
             max_open_prs: 10,
+            ci_wait_minutes: 10,
             jobs: None,
             max_cache_mb: 10_000,
             focus: Vec::new(),

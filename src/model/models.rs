@@ -29,6 +29,8 @@ const MAX_PROMPT_BYTES_WITH_BACKGROUND: usize = 64 << 10;
 pub struct Models {
     shared: Arc<Shared>,
     spent: Mutex<f64>,
+    /// What one repository's tasks have cost, until it is recorded.
+    tab: Arc<Mutex<f64>>,
 }
 
 struct Shared {
@@ -58,12 +60,21 @@ impl Models {
     fn with(settings: ModelSettings, backend: Result<Box<dyn Backend>, String>) -> Self {
         let day = Meter::new(settings.max_usd_per_day);
         let shared = Shared { settings, backend, day, outage: OnceLock::new() };
-        Self { shared: Arc::new(shared), spent: Mutex::default() }
+        Self { shared: Arc::new(shared), spent: Mutex::default(), tab: Arc::default() }
     }
 
     /// The same models and the same day, with a fresh `max_usd_per_task`.
     pub fn task(&self) -> Self {
-        Self { shared: Arc::clone(&self.shared), spent: Mutex::default() }
+        Self { shared: Arc::clone(&self.shared), spent: Mutex::default(), tab: Arc::clone(&self.tab) }
+    }
+
+    pub fn with_new_tab(&self) -> Self {
+        Self { tab: Arc::default(), ..self.task() }
+    }
+
+    /// What this and all tasks made from it have cost since the last call.
+    pub fn settle_tab(&self) -> f64 {
+        std::mem::take(&mut self.tab.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Counts what earlier runs spent today against `max_usd_per_day`.
@@ -167,6 +178,7 @@ impl Models {
         let reply = backend.call(&call)?;
         trail.record(&format!("{entry}-reply.json"), &reply.raw);
         self.shared.day.add(reply.cost_usd);
+        *self.tab.lock().unwrap_or_else(PoisonError::into_inner) += reply.cost_usd;
         *self.spent.lock().unwrap_or_else(PoisonError::into_inner) += reply.cost_usd;
         match reply.answer {
             Ok(value) if value.len() <= MAX_ANSWER_BYTES => Ok(Answer { value, author }),

@@ -52,6 +52,7 @@ pub enum Patch {
 /// Starts from the base commit, and may leave anything in the work tree.
 pub fn patch(task: &Task) -> Result<Patch> {
     let patch = match &task.finding.subject {
+        Subject::Published => anyhow::bail!("it is already published"),
         Subject::Lint(diagnostic) => lint::patch(task, diagnostic),
     };
     patch.or_else(|error| error.downcast().map(|Unanswered(why)| Patch::Failed(why)))
@@ -60,6 +61,7 @@ pub fn patch(task: &Task) -> Result<Patch> {
 /// Why no patch could be made now, found without starting anything.
 pub fn foresee(job: &Job, finding: &Finding) -> Option<WhyNot> {
     let needs_model = match &finding.subject {
+        Subject::Published => false,
         Subject::Lint(diagnostic) => diagnostic.fix.is_none(),
     };
     job.models.unavailable().filter(|_| needs_model).map(WhyNot::NeedsModel)

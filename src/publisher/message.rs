@@ -18,6 +18,6 @@ pub fn commit_message(finding: &Finding, change: &Change, judgement: &Judgement)
         evidence.collect::<String>(),
         finding.id,
         traits.name,
-        traits.name,
+        line(change.pitch.category.as_deref().unwrap_or(traits.name), 40),
     )
 }

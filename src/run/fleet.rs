@@ -5,44 +5,71 @@ use std::sync::{Mutex, mpsc};
 
 use anyhow::{Result, anyhow};
 
-use super::{RepoReport, Run, Trouble, pipeline};
+use super::pause::Halted;
+use super::{RepoReport, Run, Trouble, cache, logfile, pipeline};
 use crate::config::RepoSettings;
+use crate::failure::Failure;
 use crate::{clone, process};
 
-/// Hands each report to `done`, in the order of `repos`. One broken repository never stops the others.
-pub fn tend(run: &Run, repos: &[RepoSettings], mut done: impl FnMut(RepoReport) -> Result<()>) -> Result<()> {
+/// A dry run. Hands each report to `done`, in the order of `repos`.
+pub fn tend(run: &Run, repos: &[RepoSettings], done: impl FnMut(RepoReport) -> Result<()>) -> Result<()> {
+    tidy(run);
+    let tend_one = |settings: &RepoSettings| {
+        let outcomes = (!run.options.only_find).then(Vec::new);
+        let mut report = RepoReport { repo: settings.path.clone(), outcomes, ..RepoReport::default() };
+        guarded(&mut report, |report| pipeline::run(run, settings, None, report));
+        report
+    };
+    in_parallel(run, repos, tend_one, done)?;
+    cache::trim(&run.paths, run.config.max_cache_mb);
+    Ok(())
+}
+
+/// Removes what earlier runs left behind.
+pub fn tidy(run: &Run) {
     clone::sweep(&run.paths.clones());
+    logfile::prune_trail(&run.paths.runs());
+}
+
+/// Starts the items in order, and hands their results to `done` in that order.
+pub fn in_parallel<T: Send, R: Send>(
+    run: &Run,
+    items: impl IntoIterator<Item = T>,
+    work: impl Fn(T) -> R + Sync,
+    mut done: impl FnMut(R) -> Result<()>,
+) -> Result<()> {
+    let (queue, receivers): (Vec<_>, Vec<_>) = (items.into_iter())
+        .map(|item| {
+            let (sender, receiver) = mpsc::sync_channel(1);
+            ((item, sender), receiver)
+        })
+        .unzip();
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let jobs = run.config.jobs.unwrap_or(cores.min(4)).max(1).min(repos.len());
-    let (senders, receivers): (Vec<_>, Vec<_>) = repos.iter().map(|_| mpsc::sync_channel(1)).unzip();
-    let queue = Mutex::new(repos.iter().zip(senders));
+    let jobs = run.config.jobs.unwrap_or(cores.min(4)).max(1).min(queue.len());
+    let queue = Mutex::new(queue.into_iter());
     let next = || queue.lock().ok()?.next();
     std::thread::scope(|scope| {
         for _ in 0..jobs {
             scope.spawn(|| {
-                while let Some((settings, sender)) = next() {
+                while let Some((item, sender)) = next() {
                     if process::check_interrupted().is_ok() {
-                        let _ = sender.send(tend_one(run, settings));
+                        let _ = sender.send(work(item));
                     }
                 }
             });
         }
-        let mut reports = receivers.into_iter().map_while(|receiver| receiver.recv().ok());
-        reports.try_for_each(|report| process::check_interrupted().and_then(|()| done(report)))
+        let mut results = receivers.into_iter().map_while(|receiver| receiver.recv().ok());
+        results.try_for_each(|result| process::check_interrupted().and_then(|()| done(result)))
     })?;
-    super::cache::trim(&run.paths, run.config.max_cache_mb);
     process::check_interrupted()
 }
 
-fn tend_one(run: &Run, settings: &RepoSettings) -> RepoReport {
-    let outcomes = (!run.options.only_find).then(Vec::new);
-    let mut report = RepoReport { repo: settings.path.clone(), outcomes, ..RepoReport::default() };
-    let result = catch_unwind(AssertUnwindSafe(|| pipeline::run(run, settings, &mut report)));
-    if let Err(error) = result.unwrap_or_else(|_| Err(anyhow!("greenkeep crashed; this is a bug"))) {
-        let trouble = Trouble::from(&error);
-        // The fixed format has only `notes` for it.
-        report.notes.push(trouble.message.clone());
-        report.error = Some(trouble);
+/// Puts a failure into the report, so that one broken repository never stops the others.
+pub fn guarded(report: &mut RepoReport, work: impl FnOnce(&mut RepoReport) -> Result<()>) {
+    let result = catch_unwind(AssertUnwindSafe(|| work(report)));
+    match result.unwrap_or_else(|_| Err(anyhow!("greenkeep crashed; this is a bug"))) {
+        Err(error) if error.is::<Halted>() => report.halted = Some(error.to_string()),
+        Err(error) if !error.is_interruption() => report.fail(Trouble::from(&error)),
+        _ => {}
     }
-    report
 }

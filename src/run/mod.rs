@@ -1,19 +1,42 @@
 //! A run: the fleet, and the pipeline that each repository goes through.
 
+mod budget;
 mod cache;
+mod digest;
+mod ending;
 mod fleet;
+mod journal;
+mod landing;
+mod logfile;
+mod notify;
 mod outside_patch;
+mod overview;
+pub mod pause;
 mod pipeline;
+mod push;
+mod recall;
 mod report;
+mod roster;
+mod round;
+mod schedule;
+mod shard;
 
 use crate::config::{Config, Paths, Secrets};
 use crate::model::Models;
+use crate::state::State;
 use crate::work::Kind;
 
+pub use budget::Budget;
+pub use digest::send_failure;
 pub use fleet::tend;
+pub use logfile::LogFile;
 pub use outside_patch::judge_patch;
+pub use overview::{Item, Overview};
 pub use pipeline::open_workspace;
 pub use report::{RepoReport, Trouble};
+pub use round::{Idle, push};
+pub use schedule::today;
+pub use shard::Shard;
 
 /// What all repositories of a run share.
 pub struct Run {
@@ -21,6 +44,8 @@ pub struct Run {
     pub config: Config,
     pub secrets: Secrets,
     pub models: Models,
+    /// Read-only, unless this is a run with `--push`.
+    pub state: State,
     pub options: Options,
 }
 

@@ -1,14 +1,16 @@
-//! The order of the stages, and the attempt loop.
+//! The order of the stages, and the attempt loop. `push` is `None` in a dry run.
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{RepoReport, Run};
-use crate::baseline::{self, Baseline, Status};
+use super::pause::{Halted, STOP_FILE};
+use super::push::Push;
+use super::{RepoReport, Run, ending, recall};
+use crate::baseline::{Baseline, Status};
 use crate::clone::{Checkout, Mirror, Source};
 use crate::config::RepoSettings;
-use crate::failure::Failure;
+use crate::failure::{Failure, Postponed};
 use crate::gate::{self, Case, Ruling};
 use crate::job::Job;
 use crate::patcher::{self, Patch, Rejected, Task};
@@ -16,37 +18,62 @@ use crate::process::Protection;
 use crate::toolchain::Site;
 use crate::work::{Change, Ending, Finding, Outcome, Verdict, WhyNot};
 use crate::workspace::Workspace;
-use crate::{finders, model, publisher};
+use crate::{finders, model};
 
 const MAX_TRIED_PER_RUN: usize = 10;
 
-pub fn run(run: &Run, settings: &RepoSettings, report: &mut RepoReport) -> Result<()> {
+pub fn run(
+    run: &Run,
+    settings: &RepoSettings,
+    mut push: Option<&mut Push>,
+    report: &mut RepoReport,
+) -> Result<()> {
     let source = Source::resolve(&settings.path)?;
     report.repo.clone_from(&source.name);
-    let mirror = Mirror::of_checkout(&run.paths.repo_cache(&source.slug()), &source)?;
-    if source.has_uncommitted_work()? {
+    let mirror = match &push {
+        Some(push) => &push.publisher.mirror,
+        None => &Mirror::of_checkout(&run.paths.repo_cache(&source.slug()), &source)?,
+    };
+    if push.is_none() && source.has_uncommitted_work()? {
         report.notes.push("uncommitted work is left out: greenkeep works on the last commit".to_owned());
     }
-    let workspace = &open_workspace(run, settings, &source, &mirror, &mut report.notes)?;
+    let workspace = &open_workspace(run, settings, &source, mirror, &mut report.notes)?;
+    if !run.options.only_find && workspace.checkout().files()?.contains(STOP_FILE) {
+        return Err(Halted::Stopped.into());
+    }
     let policy = &workspace.policy()?;
-    let mut baseline = Baseline::establish(workspace)?;
-    report.baseline = baseline.summary();
+    let baseline = &mut Baseline::establish(workspace)?;
+    (report.baseline, report.head) = (baseline.summary(), Some(workspace.checkout().head.clone()));
 
-    let Run { config, secrets, models, .. } = run;
-    let job = Job { config, secrets, models, workspace, policy, baseline: &baseline };
-    let found = finders::find(&job, |kind| run.options.wants(kind))?;
+    let Run { config, secrets, state, .. } = run;
+    let models = &run.models.with_new_tab();
+    let forge = push.as_ref().map(|push| push.publisher.forge.clone());
+    let history = &push.as_ref().map(|push| push.publisher.history.clone()).unwrap_or_default();
+    let forge = forge.as_deref();
+    let job = Job { config, secrets, state, forge, history, models, workspace, policy, baseline };
+    let is_wanted = |kind| run.options.wants(kind) && push.as_ref().is_none_or(|push| push.wants(kind));
+    let found = finders::find(&job, is_wanted);
+    ending::charge(&job, "")?;
+    let found = found?;
     report.notes.extend(found.notes);
     report.findings = found.findings;
-    for finding in &mut report.findings {
-        if let Some(why_not) = foresee(&job, finding) {
-            finding.hold(why_not);
-        }
+    report.searched = found.complete.into_iter().filter(|kind| kind.traits().is_always_found).collect();
+    if let Some(push) = &mut push {
+        push.publisher.close_gone(&report.findings, &report.searched)?;
+    }
+    recall::hold(&job, &mut report.findings, push.as_ref().map_or(&[], |push| &push.stale))?;
+    for finding in report.findings.iter_mut().filter(|finding| finding.why_not.is_none()) {
+        finding.why_not = foresee(&job, push.as_deref_mut(), finding)?;
     }
 
     if !run.options.only_find && report.findings.iter().any(|finding| finding.why_not.is_none()) {
         baseline.confirm(workspace)?;
         report.baseline = baseline.summary();
-        work(&Job { config, secrets, models, workspace, policy, baseline: &baseline }, report)?;
+        work(
+            &Job { config, secrets, state, forge, history, models, workspace, policy, baseline },
+            push,
+            report,
+        )?;
     }
     report_waiting_for_a_model(report);
     baseline.problem().or(found.outage.map(Into::into)).map_or(Ok(()), Err)
@@ -70,35 +97,41 @@ pub fn open_workspace(
     Workspace::new(site)
 }
 
-fn foresee(job: &Job, finding: &Finding) -> Option<WhyNot> {
+fn foresee(job: &Job, push: Option<&mut Push>, finding: &Finding) -> Result<Option<WhyNot>> {
     if job.baseline.status() == Status::Red && finding.kind.traits().needs_green_baseline {
-        return Some(WhyNot::RedBaseline);
+        return Ok(Some(WhyNot::RedBaseline));
     }
-    gate::foresee(job, finding).or_else(|| patcher::foresee(job, finding))
+    match (gate::foresee(job, finding).or_else(|| patcher::foresee(job, finding)), push) {
+        (None, Some(push)) => push.admit(job, finding),
+        (why_not, _) => Ok(why_not),
+    }
 }
 
 /// Tries the workable findings in order, until one has landed in each slot.
-fn work(job: &Job, report: &mut RepoReport) -> Result<()> {
+fn work(job: &Job, mut push: Option<&mut Push>, report: &mut RepoReport) -> Result<()> {
     let (mut landed, mut tried, mut model_outage) = (BTreeSet::new(), Vec::new(), None);
     for finding in report.findings.iter().filter(|finding| finding.why_not.is_none()) {
         let slot = finding.kind.traits().slot;
         let is_full =
             landed.contains(&slot) || tried.iter().filter(|&&it| it == slot).count() == MAX_TRIED_PER_RUN;
-        if is_full || foresee(job, finding).is_some() {
+        if is_full || foresee(job, push.as_deref_mut(), finding)?.is_some() {
             continue;
         }
         tried.push(slot);
-        let models = &job.models.task();
+        let job = &Job { models: &job.models.task(), ..*job };
         let mut outcome = Outcome::new(finding, Ending::Waiting);
-        let result = attempts(&Job { models, ..*job }, &mut outcome);
-        outcome.cost_usd = models.spent_usd();
+        let result = attempts(job, push.as_deref_mut(), &mut outcome);
+        ending::charge(job, &finding.id)?;
+        outcome.cost_usd = job.models.spent_usd();
         if let Err(error) = &result {
             outcome.reason = Some(format!("{error:#}"));
         }
-        if matches!(outcome.result, Ending::Merged | Ending::Proposed | Ending::Drafted | Ending::Shadowed) {
+        if outcome.commit_message.is_some() {
             landed.insert(slot);
         }
-        report.outcomes.get_or_insert_default().push(outcome);
+        let outcomes = report.outcomes.get_or_insert_default();
+        outcomes.retain(|earlier| earlier.finding.id != finding.id);
+        outcomes.push(outcome);
         match result {
             Err(error) if error.is_postponed() => {}
             // What needs no model goes on.
@@ -115,15 +148,20 @@ fn work(job: &Job, report: &mut RepoReport) -> Result<()> {
 fn report_waiting_for_a_model(report: &mut RepoReport) {
     let Some(outcomes) = &mut report.outcomes else { return };
     let waiting = report.findings.iter().filter(|it| matches!(it.why_not, Some(WhyNot::NeedsModel(_))));
-    outcomes.extend(waiting.take(MAX_TRIED_PER_RUN).map(|finding| Outcome {
-        reason: finding.why_not.as_ref().map(WhyNot::to_string),
-        ..Outcome::new(finding, Ending::Waiting)
-    }));
+    for finding in waiting.take(MAX_TRIED_PER_RUN) {
+        if !outcomes.iter().any(|outcome| outcome.finding.id == finding.id) {
+            let reason = finding.why_not.as_ref().map(WhyNot::to_string);
+            outcomes.push(Outcome { reason, ..Outcome::new(finding, Ending::Waiting) });
+        }
+    }
 }
 
-fn attempts(job: &Job, outcome: &mut Outcome) -> Result<()> {
+fn attempts(job: &Job, mut push: Option<&mut Push>, outcome: &mut Outcome) -> Result<()> {
     let (finding, workspace) = (&outcome.finding.clone(), job.workspace);
-    let mut earlier = Vec::new();
+    let strikes = job.state.strikes(&finding.id)?.reasons;
+    (outcome.attempts, outcome.reason) = (strikes.len() as u32, strikes.last().cloned());
+    let mut earlier: Vec<_> = strikes.into_iter().map(|reason| Rejected { reason, change: None }).collect();
+    let mut published = push.as_mut().map_or(Ok(None), |push| push.begin(job, finding))?;
     while outcome.attempts < finding.kind.traits().max_attempts {
         if outcome.attempts > 0 && job.models.task_cap_is_spent() {
             outcome.result = Ending::Failed;
@@ -138,28 +176,29 @@ fn attempts(job: &Job, outcome: &mut Outcome) -> Result<()> {
         );
         workspace.trail.enter(&format!("{}-{number}", finding.id));
         workspace.reset()?;
-        let rejected = match patcher::patch(&Task { job: *job, finding, earlier: &earlier })? {
+        let patch = match published.take() {
+            Some(change) => Patch::Made(change),
+            None => patcher::patch(&Task { job: *job, finding, earlier: &earlier })?,
+        };
+        let is_final = matches!(patch, Patch::Refused(_));
+        let (rejected, checks) = match patch {
             Patch::Made(change) => {
                 let ruling = judge(job, finding, &change)?;
-                outcome.diff = Some(change.diff.clone());
-                outcome.checks = ruling.judgement.checks().to_vec();
                 if ruling.judgement.verdict() > Verdict::Reject {
-                    outcome.attempts = number;
-                    return publish(job, &change, ruling, outcome);
+                    return ending::pass(job, push, &change, ruling, outcome);
                 }
-                Rejected { reason: ruling.judgement.reason(), change: Some(change) }
+                let checks = ruling.judgement.checks().to_vec();
+                (Rejected { reason: ruling.judgement.reason(), change: Some(change) }, checks)
             }
-            Patch::Failed(reason) => Rejected { reason, change: None },
-            Patch::Refused(reason) => {
-                (outcome.attempts, outcome.reason) = (number, Some(reason));
-                break;
-            }
+            Patch::Failed(reason) | Patch::Refused(reason) => (Rejected { reason, change: None }, Vec::new()),
         };
-        (outcome.attempts, outcome.reason) = (number, Some(rejected.reason.clone()));
+        ending::reject(job, push.as_deref_mut(), &rejected, checks, outcome)?;
         earlier.push(rejected);
+        if is_final {
+            break;
+        }
     }
-    outcome.result = Ending::Parked;
-    Ok(())
+    ending::park(push, outcome)
 }
 
 fn judge(job: &Job, finding: &Finding, change: &Change) -> Result<Ruling> {
@@ -169,27 +208,6 @@ fn judge(job: &Job, finding: &Finding, change: &Change) -> Result<Ruling> {
         Case { workspace, baseline, policy, models, kind: finding.kind, finding: Some(finding), change };
     let ruling = gate::judge(&case)?;
     workspace.trail.record("verdict.json", &serde_json::to_string_pretty(&ruling.judgement)?);
-    Ok(ruling)
-}
-
-/// A dry run merges in the throwaway clone alone.
-fn publish(job: &Job, change: &Change, ruling: Ruling, outcome: &mut Outcome) -> Result<()> {
-    let Ruling { judgement, suite, .. } = ruling;
-    outcome.reason = (judgement.verdict() < Verdict::Merge).then(|| judgement.reason());
-    outcome.result = match judgement.verdict() {
-        Verdict::Merge => Ending::Merged,
-        Verdict::Propose => Ending::Proposed,
-        Verdict::Draft if outcome.finding.kind.traits().opens_drafts => Ending::Drafted,
-        Verdict::Shadow => Ending::Shadowed,
-        Verdict::Draft | Verdict::Reject => return Ok(()),
-    };
-    let message = publisher::commit_message(&outcome.finding, change, &judgement);
-    let checkout = job.workspace.checkout();
-    let branch = format!("greenkeep/{}", outcome.finding.id);
-    checkout.git.local(["branch", "--force", &branch, &checkout.commit(change, &message)?]).succeed()?;
-    outcome.commit_message = Some(message);
-    match suite.filter(|_| outcome.result == Ending::Merged) {
-        Some(run) => baseline::remember_merged(job.workspace, job.baseline, change, run),
-        None => Ok(()),
-    }
+    // A flaky test is not held against the change.
+    if ruling.flaky.is_empty() { Ok(ruling) } else { Err(Postponed(ruling.judgement.reason()).into()) }
 }

@@ -3,7 +3,7 @@ use serde::Serialize;
 use crate::baseline::Summary;
 use crate::failure::Failure;
 use crate::mask;
-use crate::work::{Finding, Outcome};
+use crate::work::{Finding, Kind, Outcome};
 
 /// What a run saw and did in one repository. Its fields are the `--json` format.
 #[derive(Debug, Default, Serialize)]
@@ -16,6 +16,23 @@ pub struct RepoReport {
     pub outcomes: Option<Vec<Outcome>>,
     pub notes: Vec<String>,
     pub error: Option<Trouble>,
+    /// The PAUSE or STOP file that ended the work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub halted: Option<String>,
+    /// The commit whose baseline this is.
+    #[serde(skip)]
+    pub head: Option<String>,
+    /// The kinds of which `findings` holds every one.
+    #[serde(skip)]
+    pub searched: Vec<Kind>,
+}
+
+impl RepoReport {
+    pub fn fail(&mut self, trouble: Trouble) {
+        // The fixed format has only `notes` for it.
+        self.notes.push(trouble.message.clone());
+        self.error = Some(trouble);
+    }
 }
 
 /// What cut the work on a repository short.
@@ -26,6 +43,9 @@ pub struct Trouble {
     pub outage: bool,
     #[serde(skip)]
     pub is_usage: bool,
+    /// The one that is down.
+    #[serde(skip)]
+    pub service: Option<String>,
 }
 
 impl From<&anyhow::Error> for Trouble {
@@ -35,6 +55,7 @@ impl From<&anyhow::Error> for Trouble {
             hint: error.hint().map(mask::apply),
             outage: error.outage().is_some(),
             is_usage: error.is_usage(),
+            service: error.outage().map(|outage| outage.service.clone()),
         }
     }
 }

@@ -34,9 +34,9 @@ pub struct Hold {
     pub url: Option<String>,
     /// Names the tests that were too weak. The hold ends when they change.
     pub tests: Option<String>,
-    /// The mutants that those tests missed, in the gate's own shape.
+    /// The mutants that those tests missed.
     #[serde(serialize_with = "masked")]
-    pub survivors: Option<Vec<serde_json::Value>>,
+    pub survivors: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]

@@ -20,9 +20,13 @@ impl State {
 
     /// Returns whether this differs from what was remembered, which is how to tell something only once.
     pub fn remember(&self, repo: &str, key: &str, value: &impl Serialize) -> Result<bool> {
-        let sql = "INSERT INTO memory VALUES (:repo, :key, :value)
-                   ON CONFLICT DO UPDATE SET value = :value WHERE value != :value";
-        Ok(self.execute(sql, json!({"repo": repo, "key": key, "value": serde_json::to_string(value)?}))? > 0)
+        let value = serde_json::to_value(value)?;
+        let is_new = self.recall(repo, key)?.as_ref() != Some(&value);
+        if is_new {
+            let sql = "INSERT OR REPLACE INTO memory VALUES (:repo, :key, :value)";
+            self.execute(sql, json!({"repo": repo, "key": key, "value": value.to_string()}))?;
+        }
+        Ok(is_new)
     }
 
     pub fn forget(&self, repo: &str, key: &str) -> Result<()> {

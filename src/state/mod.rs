@@ -28,6 +28,7 @@ pub struct State {
     connection: Mutex<Connection>,
     /// Nothing was known before this process, as on a throwaway CI runner.
     pub is_new: bool,
+    is_read_only: bool,
 }
 
 /// In whole seconds, as forges keep time, and so that times sort as text.

@@ -28,22 +28,25 @@ impl State {
         Self::open_with(file, MIGRATIONS)
     }
 
-    /// Neither creates nor changes the file. With no file, the state is empty.
+    /// Neither creates nor changes the file: what is written is dropped. With no file, the state is empty.
     pub fn read_only(file: &Path) -> Result<Self> {
-        let (connection, is_new) = match inspect(file, MIGRATIONS)? {
-            Contents::Ours => (connect(file, OpenFlags::empty())?, false),
-            Contents::Nothing | Contents::Python => {
-                (migrate(Connection::open_in_memory()?, MIGRATIONS)?, true)
-            }
-        };
+        if inspect(file, MIGRATIONS)? != Contents::Ours {
+            return Self::empty();
+        }
+        let connection = connect(file, OpenFlags::empty())?;
         connection.pragma_update(None, "query_only", true)?;
-        Ok(Self { connection: Mutex::new(connection), is_new })
+        Ok(Self { connection: Mutex::new(connection), is_new: false, is_read_only: true })
+    }
+
+    /// Knows nothing, and keeps nothing.
+    pub fn empty() -> Result<Self> {
+        let connection = migrate(Connection::open_in_memory()?, MIGRATIONS)?;
+        Ok(Self { connection: Mutex::new(connection), is_new: true, is_read_only: true })
     }
 
     #[cfg(test)]
     pub fn in_memory() -> Self {
-        let connection = migrate(Connection::open_in_memory().unwrap(), MIGRATIONS).unwrap();
-        Self { connection: Mutex::new(connection), is_new: true }
+        Self { is_read_only: false, ..Self::empty().unwrap() }
     }
 
     fn open_with(file: &Path, migrations: &[&str]) -> Result<Self> {
@@ -55,7 +58,11 @@ impl State {
         let moved = (contents == Contents::Python).then(|| move_aside(file)).transpose()?;
         let connection = migrate(connect(file, OpenFlags::SQLITE_OPEN_CREATE)?, migrations)
             .with_context(|| format!("cannot bring {} up to date", file.display()))?;
-        let state = Self { connection: Mutex::new(connection), is_new: contents != Contents::Ours };
+        let state = Self {
+            connection: Mutex::new(connection),
+            is_new: contents != Contents::Ours,
+            is_read_only: false,
+        };
         if let Some(moved) = moved {
             let text = format!("the state of the Python greenkeep was moved to {}", moved.display());
             tracing::warn!("{text}");
@@ -191,10 +198,11 @@ mod tests {
     }
 
     #[test]
-    fn a_reader_creates_nothing_and_cannot_write() {
+    fn a_reader_creates_nothing_and_keeps_nothing() {
         let folder = tempfile::tempdir().unwrap();
         let state = State::read_only(&folder.path().join("greenkeep/state.db")).unwrap();
-        assert!(state.remember("repo", "key", &1).is_err());
+        assert!(state.remember("repo", "key", &1).unwrap());
+        assert_eq!(state.recall::<u32>("repo", "key").unwrap(), None);
         assert_eq!(folder.path().read_dir().unwrap().count(), 0);
     }
 }

@@ -15,7 +15,7 @@ use crate::mask;
 impl State {
     /// Returns how many rows changed.
     pub(super) fn execute(&self, sql: &str, parameters: impl Serialize) -> Result<usize> {
-        execute(&self.connection(), sql, parameters)
+        if self.is_read_only { Ok(0) } else { execute(&self.connection(), sql, parameters) }
     }
 
     /// A column named `is_…` is a boolean, and a BLOB is JSON.
@@ -38,6 +38,9 @@ impl State {
     }
 
     pub(super) fn transaction(&self, work: impl FnOnce(&Connection) -> Result<()>) -> Result<()> {
+        if self.is_read_only {
+            return Ok(());
+        }
         let mut connection = self.connection();
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         work(&transaction)?;

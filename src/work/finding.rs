@@ -23,6 +23,8 @@ pub struct Finding {
 /// What a finder hands to its patcher and its checks.
 #[derive(Debug, Clone)]
 pub enum Subject {
+    /// Known only from its pull request. It is reported, and never patched.
+    Published,
     Lint(Diagnostic),
 }
 

@@ -83,6 +83,8 @@ pub struct Traits {
     /// Otherwise a draft opens nothing, and waits until the tests change.
     pub opens_drafts: bool,
     pub needs_green_baseline: bool,
+    /// Its finder lists it on every run, so one that is missing is gone.
+    pub is_always_found: bool,
 }
 
 const UPKEEP: Traits = Traits {
@@ -99,6 +101,7 @@ const UPKEEP: Traits = Traits {
     urgent: false,
     opens_drafts: false,
     needs_green_baseline: true,
+    is_always_found: true,
 };
 
 const BUMP: Traits = Traits {
@@ -143,6 +146,7 @@ impl Kind {
             },
             Self::Bug => &Traits {
                 name: "bug",
+                is_always_found: false,
                 order: 6,
                 serious_order: 6,
                 scope: Scope::FindingFileAndNewTest,
@@ -152,6 +156,7 @@ impl Kind {
             },
             Self::Ticket => &Traits {
                 name: "ticket",
+                is_always_found: false,
                 order: 7,
                 serious_order: 7,
                 slot: Slot::Ticket,
@@ -164,6 +169,7 @@ impl Kind {
             },
             Self::Agent => &Traits {
                 name: "agent",
+                is_always_found: false,
                 order: 8,
                 serious_order: 8,
                 slot: Slot::Agent,

@@ -15,4 +15,12 @@ pub enum WhyNot {
     WeakTests(String),
     #[error("parked: {0}")]
     Parked(String),
+    /// Ignored, declined or reverted.
+    #[error("{0}")]
+    Unwanted(String),
+    #[error("its pull request is open: {0}")]
+    Published(String),
+    /// The budget, a limit or a rest. A later run will get to it.
+    #[error("{0}")]
+    NotNow(String),
 }

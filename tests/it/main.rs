@@ -1,7 +1,9 @@
 mod baseline;
 mod clone;
+mod crashes;
 mod gate;
 mod model_fixes;
 mod other_stacks;
+mod push;
 mod sandbox;
 mod support;

@@ -44,7 +44,9 @@ impl Greenkeep {
         std::fs::create_dir_all(greenkeep.cache()).unwrap();
         std::os::unix::fs::symlink(tools, greenkeep.cache().join("tools")).unwrap();
         // No test may reach a `claude` that the machine happens to have.
-        greenkeep.env("GREENKEEP_CLAUDE", "/nonexistent/claude")
+        let greenkeep = greenkeep.env("GREENKEEP_CLAUDE", "/nonexistent/claude");
+        // Nor its desktop.
+        greenkeep.env("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent")
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

@@ -2,7 +2,9 @@
 
 pub mod gitea;
 mod greenkeep;
+pub mod hosted;
 mod messages_api;
+pub mod proxy;
 mod repo;
 
 pub use gitea::{Gitea, GiteaRepo};

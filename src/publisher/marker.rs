@@ -1,0 +1,123 @@
+//! The hidden last line of greenkeep's issues and pull requests, from which the state can be rebuilt.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::ci::Expected;
+use crate::work::{Author, Kind, Verdict};
+
+const START: &str = "<!-- greenkeep ";
+const END: &str = " -->";
+
+/// Later versions may add fields, and earlier ones pass over them.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Marker {
+    pub finding: String,
+    pub kind: Kind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub category: Option<String>,
+    /// When the attempts were last counted, or the branch last pushed.
+    pub at: Timestamp,
+    pub attempts: u32,
+    /// What models cost for this finding, by local day.
+    #[serde(default)]
+    pub cost_usd: BTreeMap<Date, f64>,
+    /// Why each rejected attempt was.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rejections: Vec<String>,
+    /// Why greenkeep closed this itself. Without it, closed means that a person said no.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<String>,
+    /// Why this waits for a person. On an issue, it means parked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs_person: Option<String>,
+    /// On the issue whose parking rested the repository: the head at the time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rests_at: Option<String>,
+    /// On a pull request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gated: Option<Gated>,
+}
+
+/// What the gate judged. Only this commit on this base may be merged.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Gated {
+    pub verdict: Verdict,
+    pub base: String,
+    pub head: String,
+    pub author: Author,
+    pub ci: Expected,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_queued: bool,
+}
+
+impl Marker {
+    pub fn new(finding: &str, kind: Kind) -> Self {
+        Self {
+            finding: finding.to_owned(),
+            kind,
+            category: None,
+            at: crate::state::now(),
+            attempts: 0,
+            cost_usd: BTreeMap::new(),
+            rejections: Vec::new(),
+            withdrawn: None,
+            needs_person: None,
+            rests_at: None,
+            gated: None,
+        }
+    }
+
+    /// Trust the result only if greenkeep's own user wrote the body.
+    pub fn read(body: &str) -> Option<Self> {
+        body.lines().rev().find_map(|line| serde_json::from_str(payload(line)?).ok())
+    }
+
+    /// The body with this as its only marker.
+    pub fn stamp(&self, body: &str) -> String {
+        let kept: Vec<&str> = body.lines().filter(|line| payload(line).is_none()).collect();
+        let mut json = serde_json::to_string(self).expect("a marker is plain data");
+        // These occur only inside strings. Escaped, they can neither end the comment nor mention anyone.
+        for (active, escaped) in [("<", r"\u003c"), (">", r"\u003e"), ("@", r"\u0040"), ("#", r"\u0023")] {
+            json = json.replace(active, escaped);
+        }
+        json = json
+            .replace('!', r"\u0021")
+            .replace('/', r"\u002f")
+            .replace("H-", r"H\u002d")
+            .replace("h-", r"h\u002d");
+        format!("{}\n\n{START}{json}{END}", kept.join("\n").trim_end())
+    }
+}
+
+fn payload(line: &str) -> Option<&str> {
+    line.trim().strip_prefix(START)?.strip_suffix(END)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_reason_survives_a_browsers_edit_and_stays_inert(
+            reason in r"(-->|<!-- greenkeep |@all|closes #1|GH-2|!3|\n/close|\r|\\|\PC){0,12}",
+        ) {
+            let marker = Marker { rejections: vec![reason], ..Marker::new("0123456789ab", Kind::Lint) };
+            let body = marker.stamp(&Marker::new("older", Kind::Bug).stamp("Text."));
+            let (text, hidden) = body.split_once(START).unwrap();
+            prop_assert_eq!(text, "Text.\n\n");
+            let json = hidden.strip_suffix(END).unwrap();
+            prop_assert!(!json.contains(['\n', '\r', '>', '@', '#', '!', '/']) && !json.contains("GH-"));
+            let edited = format!("{}\r\n\r\nA bot's addition.", body.replace('\n', "\r\n"));
+            prop_assert_eq!(Marker::read(&edited), Some(marker));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! The ways that an attempt ends. Each is recorded in the outcome, then the state, then on the forge.
+
+use anyhow::Result;
+
+use super::push::Push;
+use super::{recall, schedule};
+use crate::baseline;
+use crate::gate::Ruling;
+use crate::job::Job;
+use crate::patcher::Rejected;
+use crate::publisher::{self, Submission};
+use crate::state::{self, Attempt};
+use crate::work::{Change, CheckResult, Ending, Outcome, Verdict};
+
+/// A dry run merges in the throwaway clone alone.
+pub fn pass(
+    job: &Job,
+    push: Option<&mut Push>,
+    change: &Change,
+    ruling: Ruling,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let Ruling { judgement, suite, survivors, .. } = ruling;
+    let (finding, verdict) = (&outcome.finding.clone(), judgement.verdict());
+    outcome.reason = (verdict < Verdict::Merge).then(|| judgement.reason());
+    record(job, verdict, Some(change), judgement.checks().to_vec(), outcome)?;
+    let result = match verdict {
+        Verdict::Merge if push.is_some() => Ending::Waiting,
+        Verdict::Merge => Ending::Merged,
+        Verdict::Propose => Ending::Proposed,
+        Verdict::Draft if finding.kind.traits().opens_drafts => Ending::Drafted,
+        Verdict::Shadow => Ending::Shadowed,
+        Verdict::Draft | Verdict::Reject => {
+            recall::wait_for_tests(job, finding, &judgement.reason(), survivors)?;
+            let reason = format!("it waits for better tests: {}", judgement.reason());
+            return push.map_or(Ok(()), |push| push.publisher.set_aside(&finding.id, &reason));
+        }
+    };
+    let commit_message = &publisher::commit_message(finding, change, &judgement);
+    let checkout = job.workspace.checkout();
+    let branch = format!("greenkeep/{}", finding.id);
+    checkout
+        .git
+        .local(["branch", "--force", &branch, &checkout.commit(change, commit_message)?])
+        .succeed()?;
+    if let Some(push) = push {
+        let attempts = outcome.attempts;
+        outcome.url = push
+            .publish(job, &Submission { finding, change, judgement: &judgement, commit_message, attempts })?;
+    }
+    (outcome.result, outcome.commit_message) = (result, Some(commit_message.clone()));
+    match suite.filter(|_| verdict == Verdict::Merge) {
+        Some(run) => baseline::remember_merged(job.workspace, job.baseline, change, run),
+        None => Ok(()),
+    }
+}
+
+pub fn reject(
+    job: &Job,
+    push: Option<&mut Push>,
+    rejected: &Rejected,
+    checks: Vec<CheckResult>,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let Rejected { change, reason } = rejected;
+    outcome.reason = Some(reason.clone());
+    record(job, Verdict::Reject, change.as_ref(), checks, outcome)?;
+    let mut reasons = job.state.strikes(&outcome.finding.id)?.reasons;
+    reasons.push(reason.clone());
+    job.state.set_strikes(&outcome.finding.id, &reasons)?;
+    push.map_or(Ok(()), |push| push.reject(&outcome.finding, change.as_ref(), reason))
+}
+
+pub fn park(push: Option<&mut Push>, outcome: &mut Outcome) -> Result<()> {
+    if let Some(push) = push {
+        outcome.url = push.park(&outcome.finding, outcome.reason.as_deref().unwrap_or_default())?;
+    }
+    outcome.result = Ending::Parked;
+    Ok(())
+}
+
+/// Records what models have cost in this repository since the last call. `finding` is empty for finders.
+pub fn charge(job: &Job, finding: &str) -> Result<f64> {
+    let usd = job.models.settle_tab();
+    if usd > 0.0 {
+        job.state.spend(schedule::today(), job.repo(), finding, usd)?;
+    }
+    Ok(usd)
+}
+
+fn record(
+    job: &Job,
+    verdict: Verdict,
+    change: Option<&Change>,
+    checks: Vec<CheckResult>,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    outcome.attempts += 1;
+    if let Some(change) = change {
+        (outcome.diff, outcome.checks) = (Some(change.diff.clone()), checks.clone());
+    }
+    job.state.save_attempt(&Attempt {
+        repo: job.repo().to_owned(),
+        finding: outcome.finding.id.clone(),
+        at: state::now(),
+        number: outcome.attempts,
+        verdict,
+        reason: outcome.reason.clone(),
+        author: change.map(|change| change.author.to_string()),
+        cost_usd: charge(job, &outcome.finding.id)?,
+        diff: change.map(|change| change.diff.clone()),
+        checks,
+    })
+}

@@ -1,0 +1,195 @@
+//! One repository in a run with `--push`: what may be worked now, and how its results reach the forge.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::ZonedDateTime;
+
+use super::budget::{Budget, Turn};
+use super::pause::{self, Halted};
+use super::{Run, schedule};
+use crate::clone::Source;
+use crate::failure::{Postponed, problem, usage};
+use crate::forge;
+use crate::job::Job;
+use crate::publisher::{OwnPull, PERSON_PUSHED, Publisher, Submission, Topic};
+use crate::state::PullStatus;
+use crate::work::{Author, Change, Finding, Kind, Slot, Verdict, WhyNot};
+
+pub struct Push<'a> {
+    pub(super) run: &'a Run,
+    pub(super) budget: &'a Budget<'a>,
+    pub publisher: Publisher<'a>,
+    pub(super) turn: Option<Turn<'a>>,
+    pub(super) is_scheduled: bool,
+    /// When false, this only finishes what earlier runs opened.
+    pub takes_new_work: bool,
+    /// The findings whose pull request must be gated again.
+    pub stale: Vec<String>,
+    pub(super) has_merged: bool,
+    admissions: BTreeMap<Kind, Option<WhyNot>>,
+}
+
+impl<'a> Push<'a> {
+    /// Matches the state to the forge, and pauses greenkeep if a merge was reverted.
+    pub fn open(run: &'a Run, budget: &'a Budget<'a>, source: &Source) -> Result<Self> {
+        pause::check(&run.paths)?;
+        let Some(remote) = &source.remote else {
+            return Err(usage(
+                "--push needs a remote on a forge",
+                "add one named `origin`, or leave out --push",
+            ));
+        };
+        let forge = forge::connect(remote, &run.config.forges, &run.secrets)?.ok_or_else(|| {
+            problem(
+                format!("{remote} is on no forge that greenkeep knows"),
+                "add it under [[forges]] in the config",
+            )
+        })?;
+        let mut publisher = Publisher::open(forge, source, &run.paths, &run.state)?;
+        publisher.heed_reverts(|why| pause::pause(&run.paths, why))?;
+        let (stale, admissions) = Default::default();
+        let (is_scheduled, takes_new_work, has_merged) = (false, false, false);
+        Ok(Self {
+            run,
+            budget,
+            publisher,
+            turn: None,
+            is_scheduled,
+            takes_new_work,
+            stale,
+            has_merged,
+            admissions,
+        })
+    }
+
+    /// Fails with [`Halted`] if a PAUSE file, a STOP file or a revert has appeared. It also fetches the base.
+    pub fn check_switches(&mut self) -> Result<()> {
+        let Self { publisher, run, .. } = self;
+        pause::check(&run.paths)?;
+        if publisher.forge.branch_head(&publisher.repository.default_branch)?.as_ref()
+            != Some(&publisher.mirror.head)
+        {
+            publisher.mirror.update()?;
+            publisher.heed_reverts(|why| pause::pause(&run.paths, why))?;
+            pause::check(&run.paths)?;
+        }
+        if publisher.base_has(pause::STOP_FILE)? { Err(Halted::Stopped.into()) } else { Ok(()) }
+    }
+
+    /// Whether findings of a kind are worth looking for.
+    pub fn wants(&self, kind: Kind) -> bool {
+        let mut open = self.publisher.history.open_pulls();
+        self.takes_new_work
+            || open.any(|own| own.marker.kind == kind && self.stale.contains(&own.marker.finding))
+    }
+
+    pub(super) fn has_pull_in_flight(&self) -> bool {
+        self.publisher.history.open_pulls().any(|own| own.status() == PullStatus::InFlight)
+    }
+
+    /// Why this run may not start on a finding. It may wait for the repositories that are ahead for the budget.
+    pub fn admit(&mut self, job: &Job, finding: &Finding) -> Result<Option<WhyNot>> {
+        if self.stale.contains(&finding.id) {
+            return Ok(None);
+        }
+        if !self.admissions.contains_key(&finding.kind) {
+            let why_not = self.obstacle(job, finding.kind)?.map(WhyNot::NotNow);
+            self.admissions.insert(finding.kind, why_not);
+        }
+        Ok(self.admissions[&finding.kind].clone())
+    }
+
+    /// Returns the change to gate first, if the finding's open pull request has one worth keeping.
+    pub fn begin(&mut self, job: &Job, finding: &Finding) -> Result<Option<Change>> {
+        self.admissions.clear();
+        self.check_switches()?;
+        if finding.kind.traits().slot != Slot::Upkeep {
+            self.turn = None;
+        }
+        if self.publisher.is_branch_taken(job.workspace.checkout(), &finding.id)? {
+            return Err(Postponed(PERSON_PUSHED.to_owned()).into());
+        }
+        let open = self.publisher.history.open_pull(&finding.id);
+        open.map_or(Ok(None), |own| self.publisher.carry_over(job.workspace.checkout(), own))
+    }
+
+    /// A tool's attempt is free to repeat, so it is not worth an issue.
+    pub fn reject(&mut self, finding: &Finding, change: Option<&Change>, reason: &str) -> Result<()> {
+        self.check_switches()?;
+        self.publisher.withdraw_open(&finding.id, reason)?;
+        match change.map(|change| &change.author) {
+            Some(Author::Tool(_)) => Ok(()),
+            _ => self.publisher.note_attempts(&Topic::of(finding)),
+        }
+    }
+
+    pub fn park(&mut self, finding: &Finding, reason: &str) -> Result<Option<String>> {
+        self.check_switches()?;
+        self.publisher.withdraw_open(&finding.id, reason)?;
+        self.publisher.park(&Topic::of(finding), reason)
+    }
+
+    /// Returns the address of the pull request, or of a shadow's plan.
+    pub fn publish(&mut self, job: &Job, submission: &Submission) -> Result<Option<String>> {
+        self.check_switches()?;
+        let (finding, verdict) = (submission.finding, submission.judgement.verdict());
+        if verdict == Verdict::Shadow {
+            self.publisher.withdraw_open(&finding.id, &submission.judgement.reason())?;
+            return self.publisher.shadow(submission);
+        }
+        let _one_at_a_time = (verdict < Verdict::Merge).then(|| self.budget.lock_crowd());
+        if verdict < Verdict::Merge
+            && !finding.kind.traits().urgent
+            && let Some(reason) = self.crowding(job)?
+        {
+            return Err(Postponed(reason).into());
+        }
+        let own = self.publisher.publish(job.workspace.checkout(), submission)?;
+        let own = own.ok_or_else(|| Postponed(PERSON_PUSHED.to_owned()))?;
+        self.stale.retain(|id| *id != finding.id);
+        self.turn = None;
+        Ok(Some(own.pull.url))
+    }
+
+    fn obstacle(&self, job: &Job, kind: Kind) -> Result<Option<String>> {
+        let (traits, pulls, now) = (kind.traits(), &self.publisher.history.pulls, ZonedDateTime::now());
+        let in_slot = || pulls.iter().filter(|own| own.marker.kind.traits().slot == traits.slot);
+        let outranks = |own: &OwnPull| traits.urgent && !own.marker.kind.traits().urgent;
+        let is_recent = |own: &&OwnPull| !schedule::is_due(job.config, Some(own.pull.created_at), &now);
+        let known = job.state.repo(job.repo())?;
+        let rest = known.rests_until.filter(|until| {
+            now.timestamp() < *until && known.rests_at.as_ref() == Some(&job.workspace.checkout().head)
+        });
+        let is_upkeep = traits.slot == Slot::Upkeep;
+        let reason = if !self.takes_new_work || is_upkeep && self.has_merged {
+            "this repository has had its turn".to_owned()
+        } else if let Some(own) = in_slot().find(|own| own.status() == PullStatus::InFlight && !outranks(own))
+        {
+            format!("{} goes first", own.pull.url)
+        } else if traits.urgent {
+            return Ok(None);
+        } else if self.is_scheduled && in_slot().any(|own| is_recent(&own) && own.marker.withdrawn.is_none())
+        {
+            // A run that was cut short, or one with no state, has been here.
+            "this repository has had its turn".to_owned()
+        } else if let Some(until) = rest.filter(|_| is_upkeep) {
+            let day = until.to_zoned_datetime(now.time_zone().clone()).date();
+            format!("after two parks this repository rests until {day} or its next commit")
+        } else if let Some(reason) = self.crowding(job)?
+            && (traits.best < Verdict::Merge || self.publisher.needs_approval()?)
+        {
+            reason
+        } else if is_upkeep && !self.turn.as_ref().map_or(Ok(false), Turn::is_granted)? {
+            "today's budget is spent".to_owned()
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(reason))
+    }
+
+    fn crowding(&self, job: &Job) -> Result<Option<String>> {
+        let how_many = self.budget.crowding(job.repo(), job.policy.limits.max_open_prs)?;
+        Ok(how_many.map(|how_many| format!("pull requests wait for a person: {how_many}")))
+    }
+}
