@@ -11,9 +11,8 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import Any
 
-import pytest
-
 import greenkeep_trace
+import pytest
 
 ROOT = Path(os.environ["GREENKEEP_ROOT"])
 RUN = Path(os.environ["GREENKEEP_RUN"])
