@@ -17,10 +17,16 @@ const NOWHERE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 const NO_OUTSIDE_SETTINGS: [(&str, &str); 3] =
     [("GIT_CONFIG_GLOBAL", NOWHERE), ("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_ATTR_NOSYSTEM", "1")];
 
-#[rustfmt::skip]
-const SETTINGS: &[&str] = &[
-    "core.fsmonitor=false", "core.quotePath=false", "gc.autoDetach=false", "maintenance.auto=false",
-    "fetch.recurseSubmodules=no", "push.gpgSign=false", "push.followTags=false", "protocol.ext.allow=never",
+const SETTINGS: &[(&str, &str)] = &[
+    ("core.hooksPath", NOWHERE),
+    ("core.fsmonitor", "false"),
+    ("core.quotePath", "false"),
+    ("gc.autoDetach", "false"),
+    ("maintenance.auto", "false"),
+    ("fetch.recurseSubmodules", "no"),
+    ("push.gpgSign", "false"),
+    ("push.followTags", "false"),
+    ("protocol.ext.allow", "never"),
 ];
 
 /// A git directory that greenkeep owns, with its work tree if it has one.
@@ -50,20 +56,19 @@ impl Git {
     /// A command that reaches a remote: with `login` if there is one, otherwise as the user would.
     pub fn remote<'a>(&self, login: Option<&Login>, args: impl IntoIterator<Item = &'a str>) -> Cmd {
         let command = self.command().pass(Pass::Home).pass(Pass::GitLogin).pass(Pass::Desktop);
-        let header = login.into_iter().flat_map(|login| {
-            [
-                ("GIT_CONFIG_COUNT", "3".to_owned()),
-                ("GIT_CONFIG_KEY_0", format!("http.{}.extraHeader", login.url)),
-                ("GIT_CONFIG_VALUE_0", format!("Authorization: {}", login.authorization.expose_secret())),
+        let header = login.map(|login| {
+            settings(&[
+                (
+                    &format!("http.{}.extraHeader", login.url),
+                    &format!("Authorization: {}", login.authorization.expose_secret()),
+                ),
                 // git would carry the header to wherever a redirect points.
-                ("GIT_CONFIG_KEY_1", "http.followRedirects".to_owned()),
-                ("GIT_CONFIG_VALUE_1", "false".to_owned()),
+                ("http.followRedirects", "false"),
                 // A refused token must not fall back to the user's own login.
-                ("GIT_CONFIG_KEY_2", "credential.helper".to_owned()),
-                ("GIT_CONFIG_VALUE_2", String::new()),
-            ]
+                ("credential.helper", ""),
+            ])
         });
-        command.envs(header).timeout(Duration::from_secs(900)).args(args)
+        command.envs(header.unwrap_or_default()).timeout(Duration::from_secs(900)).args(args)
     }
 
     fn command(&self) -> Cmd {
@@ -94,8 +99,18 @@ pub fn in_users_checkout<'a>(folder: &Path, args: impl IntoIterator<Item = &'a s
 fn base() -> Cmd {
     Cmd::new("git")
         .envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_LITERAL_PATHSPECS", "1")])
-        .args(["-c", &format!("core.hooksPath={NOWHERE}")])
-        .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+        .envs(settings(&[]))
+}
+
+/// As variables, which other users cannot see as they can arguments.
+fn settings(more: &[(&str, &str)]) -> Vec<(String, String)> {
+    let pairs = SETTINGS.iter().chain(more).enumerate().flat_map(|(index, (key, value))| {
+        [
+            (format!("GIT_CONFIG_KEY_{index}"), key.to_string()),
+            (format!("GIT_CONFIG_VALUE_{index}"), value.to_string()),
+        ]
+    });
+    pairs.chain([("GIT_CONFIG_COUNT".to_owned(), (SETTINGS.len() + more.len()).to_string())]).collect()
 }
 
 /// The entries of output made with `-z`.

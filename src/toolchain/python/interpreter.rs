@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
+use pep440_rs::VersionSpecifiers;
 use serde::Deserialize;
 
 use super::tools::Tools;
 use crate::failure::problem;
 use crate::process::Cmd;
+
+pub const ANY_SUPPORTED: &str = ">=3.8";
 
 const DESCRIBE: &str = "import json, sys; \
     print(json.dumps({'path': sys.executable, 'prefix': sys.base_prefix, 'version': sys.version}))";
@@ -27,12 +30,26 @@ impl Interpreter {
     pub fn choose(tools: &Tools, requests: &[String]) -> Result<Arc<Self>> {
         static CHOSEN: Mutex<BTreeMap<Vec<String>, Arc<Interpreter>>> = Mutex::new(BTreeMap::new());
         let mut chosen = CHOSEN.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        // Asking uv takes a quarter of a second behind a version manager, and most ranges admit its default.
+        let default = [ANY_SUPPORTED.to_owned()];
+        if let Ok(range) = requests[0].parse::<VersionSpecifiers>() {
+            if !chosen.contains_key(&default[..]) {
+                chosen.insert(default.to_vec(), Self::at(&locate(tools, &default)?)?);
+            }
+            let version = chosen[&default[..]].version.split(' ').next().and_then(|it| it.parse().ok());
+            if version.is_some_and(|version| range.contains(&version)) {
+                return Ok(chosen[&default[..]].clone());
+            }
+        }
         if !chosen.contains_key(requests) {
-            let path = locate(tools, requests)?;
-            let described = Cmd::new(path).args(["-I", "-S", "-c", DESCRIBE]).read()?;
-            chosen.insert(requests.to_vec(), Arc::new(serde_json::from_str(&described)?));
+            chosen.insert(requests.to_vec(), Self::at(&locate(tools, requests)?)?);
         }
         Ok(chosen[requests].clone())
+    }
+
+    fn at(path: &str) -> Result<Arc<Self>> {
+        let described = Cmd::new(path).args(["-I", "-S", "-c", DESCRIBE]).read()?;
+        Ok(Arc::new(serde_json::from_str(&described)?))
     }
 
     pub fn stamp(&self) -> String {

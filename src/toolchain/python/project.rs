@@ -4,6 +4,7 @@ use anyhow::Result;
 use pep440_rs::{Version, VersionSpecifiers};
 use toml::{Table, Value};
 
+use super::interpreter::ANY_SUPPORTED;
 use super::poetry;
 use crate::failure::problem;
 use crate::toolchain::Site;
@@ -108,7 +109,9 @@ impl Project {
             pinned.and_then(|text| text.split_whitespace().find_map(|word| word.parse::<Version>().ok()));
         let minor =
             pinned.map(|it| it.release().iter().take(2).map(u64::to_string).collect::<Vec<_>>().join("."));
-        let range = self.requires_python().map_or(">=3.8".to_owned(), |range| format!("{range}, >=3.8"));
+        let range = self
+            .requires_python()
+            .map_or(ANY_SUPPORTED.to_owned(), |range| format!("{range}, {ANY_SUPPORTED}"));
         Ok(minor.into_iter().chain([range]).collect())
     }
 }
