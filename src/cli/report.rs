@@ -38,6 +38,7 @@ pub fn describe(report: &RepoReport, is_dry: bool) -> String {
 fn headline(report: &RepoReport) -> String {
     let Summary { status, passed, coverage, cached } = report.baseline;
     let tests = match (status, coverage) {
+        _ if report.head.is_none() && report.error.is_none() => return "no new work".to_owned(),
         (Status::Error, _) => return "not tested".to_owned(),
         (Status::Red, _) => "the tests fail".to_owned(),
         (Status::NoTests, _) => "no tests".to_owned(),

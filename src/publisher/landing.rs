@@ -22,7 +22,7 @@ impl Publisher<'_> {
         Ok(Some(step::next(&Facts {
             head: self.head_of(own)?,
             is_repurposed: own.pull.is_draft || own.pull.base != *base,
-            has_base_moved: self.forge.branch_head(base)?.as_ref() != Some(&gated.base),
+            has_base_moved: self.mirror.head != gated.base,
             is_queued: gated.is_queued,
             ci,
             failing_on_base: match on_base.map(|checks| checks.summary(&[])) {
@@ -35,9 +35,12 @@ impl Publisher<'_> {
         })))
     }
 
-    /// Squash-merges the gated commit. If the forge will not, returns what to do instead.
+    /// Squash-merges the gated commit; update the mirror just before. If the forge will not, returns what to do instead.
     pub fn merge(&mut self, own: &mut OwnPull) -> Result<Option<Step>> {
         let (number, mut gated) = (own.pull.number, own.to_merge().context("it was not gated")?.clone());
+        if self.mirror.head != gated.base {
+            return Ok(Some(Step::GateAgain));
+        }
         let wait = |reason: &str| match state::now().duration_since(own.marker.at) < step::PATIENCE {
             true => Step::Wait(reason.to_owned()),
             false => Step::HandOver(format!("after a day, {reason}")),

@@ -5,13 +5,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use jiff::ZonedDateTime;
+use jiff::{SignedDuration, ZonedDateTime};
 use serde::Serialize;
 
 use super::schedule;
 use super::shard::Seat;
 use crate::config::Config;
 use crate::state::{KnownPull, PullStatus, State};
+
+/// A pull request that greenkeep can no longer reach, as behind a STOP file, must not keep its place for ever.
+const LONGEST_HOLD: SignedDuration = SignedDuration::from_hours(48);
 
 pub struct Budget<'a> {
     config: &'a Config,
@@ -69,7 +72,9 @@ impl<'a> Budget<'a> {
                 as u32
         };
         // In this order, one that merges meanwhile is counted twice and not missed.
-        let in_flight = count(self.state.open_pulls()?, PullStatus::InFlight);
+        let mut open = self.state.open_pulls()?;
+        open.retain(|pull| now.timestamp().duration_since(pull.opened_at) < LONGEST_HOLD);
+        let in_flight = count(open, PullStatus::InFlight);
         let merged = count(self.state.merged_since(schedule::start_of_day(&now))?, PullStatus::Merged);
         let is_known = !self.is_unknown.load(Ordering::Relaxed);
         let allowed = if is_known { schedule::merges_allowed(self.config, &now, self.seat) } else { 0 };
@@ -160,8 +165,6 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 #[cfg(test)]
 mod tests {
-    use jiff::SignedDuration;
-
     use super::*;
     use crate::work::{Kind, Verdict};
 
@@ -195,6 +198,7 @@ mod tests {
         state.save_pull(&pull(100, PullStatus::Merged, 0)).unwrap();
         state.save_pull(&pull(101, PullStatus::Merged, 26)).unwrap();
         state.save_pull(&KnownPull { is_budgeted: false, ..pull(102, PullStatus::Merged, 0) }).unwrap();
+        state.save_pull(&pull(103, PullStatus::InFlight, 50)).unwrap();
         let budget = Budget::new(&config, &state);
         let turns: Vec<Turn> = (0..12).map(|place| budget.turn(place)).collect();
         std::thread::scope(|scope| {
@@ -210,7 +214,7 @@ mod tests {
         });
         let opened: BTreeSet<String> =
             state.open_pulls().unwrap().into_iter().map(|pull| pull.repo).collect();
-        assert_eq!(Vec::from_iter(opened), ["0", "2", "4"]);
+        assert_eq!(Vec::from_iter(opened), ["0", "103", "2", "4"]);
         assert_eq!(budget.balance().unwrap(), Balance { allowed: 4, merged: 1, in_flight: 3, left: 0 });
     }
 

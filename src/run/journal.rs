@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::roster::Member;
 use super::{RepoReport, Run, Trouble, schedule};
+use crate::baseline::Summary;
 use crate::state::{self, Event, EventKind, State, Tally, Visit, VisitResult};
 use crate::text;
 use crate::work::{Ending, Kind};
@@ -54,6 +55,17 @@ pub fn record(run: &Run, member: &Member, report: &RepoReport, run_at: Timestamp
         notes,
         tally,
     })
+}
+
+/// For a report on a visit that only saw to pull requests.
+pub fn recall_baseline(run: &Run, member: &Member, report: &mut RepoReport) -> Result<()> {
+    if let Some(Visit { baseline: Some(status), passed, coverage, .. }) =
+        run.state.last_visit(&member.identity)?
+    {
+        let (status, passed) = (serde_json::from_value(status.into())?, passed.unwrap_or(0) as usize);
+        report.baseline = Summary { status, passed, coverage, cached: true };
+    }
+    Ok(())
 }
 
 /// Once a day. An outage is told for its service, not for each repository that it hit.

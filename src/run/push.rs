@@ -67,10 +67,9 @@ impl<'a> Push<'a> {
     pub fn check_switches(&mut self) -> Result<()> {
         let Self { publisher, run, .. } = self;
         pause::check(&run.paths)?;
-        if publisher.forge.branch_head(&publisher.repository.default_branch)?.as_ref()
-            != Some(&publisher.mirror.head)
-        {
-            publisher.mirror.update()?;
+        let known = publisher.mirror.head.clone();
+        publisher.mirror.update()?;
+        if publisher.mirror.head != known {
             publisher.heed_reverts(|why| pause::pause(&run.paths, why))?;
             pause::check(&run.paths)?;
         }

@@ -181,6 +181,9 @@ impl<'a> Round<'a> {
                 if member.is_due || !push.stale.is_empty() { self.work(member, push, report) } else { Ok(()) }
             }),
         }
+        if report.head.is_none() && report.error.is_none() {
+            fleet::guarded(&mut report, |report| journal::recall_baseline(self.run, member, report));
+        }
         let is_cut_short = report.error.as_ref().is_some_and(|trouble| trouble.outage)
             || process::check_interrupted().is_err()
             || pause::reason(&self.run.paths).is_some();

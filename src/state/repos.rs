@@ -28,7 +28,6 @@ pub enum VisitResult {
     Done,
     Problem,
     Outage,
-    Interrupted,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

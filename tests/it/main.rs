@@ -1,9 +1,12 @@
 mod baseline;
+mod budget;
 mod clone;
 mod crashes;
 mod gate;
 mod model_fixes;
 mod other_stacks;
+mod parking;
 mod push;
 mod sandbox;
+mod scheduling;
 mod support;

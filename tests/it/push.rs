@@ -5,14 +5,11 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::support::hosted::{CHECK, GREETING, World, text};
+use crate::support::hosted::{CHECK, GREETING, World, status, text};
 use crate::support::{Greenkeep, proxy};
 
+const PUSH: [&str; 2] = ["--push", "--only=lint"];
 const NO_WAIT: &str = "ci_wait_minutes = 0\nbudget = 2\nweekend_budget = 2";
-
-fn status(greenkeep: &Greenkeep) -> Value {
-    greenkeep.run(&["status", "--json"]).exits(0).json()
-}
 
 /// cron's PATH, with the tools only where an installer puts them.
 fn under_cron(greenkeep: Greenkeep) -> Greenkeep {
@@ -33,7 +30,7 @@ fn from_cron_a_fix_is_merged_once_its_check_passes_and_a_revert_pauses_everythin
     let repo = world.host("flow", 0);
     let greenkeep = under_cron(world.greenkeep(&[&repo], NO_WAIT));
 
-    let outcome = &greenkeep.report(&["--push"])["outcomes"][0];
+    let outcome = &greenkeep.report(&PUSH)["outcomes"][0];
     assert_eq!(
         (&outcome["result"], &outcome["reason"]),
         (&json!("waiting"), &json!("CI has not finished: ci/test"))
@@ -48,7 +45,7 @@ fn from_cron_a_fix_is_merged_once_its_check_passes_and_a_revert_pauses_everythin
 
     repo.remote.post_status(&text(&pull["head"]["sha"]), CHECK, "success");
     world.configure(&greenkeep, &[&repo], "budget = 2\nweekend_budget = 2");
-    assert_eq!(greenkeep.report(&["--push"])["outcomes"][0]["result"], "merged");
+    assert_eq!(greenkeep.report(&PUSH)["outcomes"][0]["result"], "merged");
     assert_eq!(
         [repo.pull_states(), repo.issue_states(), repo.branches()],
         [["merged"], ["closed"], ["main"]]
@@ -61,21 +58,21 @@ fn from_cron_a_fix_is_merged_once_its_check_passes_and_a_revert_pauses_everythin
     let requests = Arc::new(AtomicU32::new(0));
     let counted = requests.clone();
     world.intercept(move |_, reply| (counted.fetch_add(1, Ordering::SeqCst), reply).1);
-    greenkeep.run(&["--push"]).exits(0);
+    greenkeep.run(&PUSH).exits(0);
     assert_eq!((requests.load(Ordering::SeqCst), world.take_messages().len()), (0, 0));
 
     repo.git(&["revert", "--no-edit", "HEAD"]);
     repo.push("main");
-    greenkeep.run(&["--push", &repo.url]).exits(0).says("paused");
+    greenkeep.run(&["--push", "--only=lint", &repo.url]).exits(0).says("paused");
     let why = std::fs::read_to_string(greenkeep.home().join(".config/greenkeep/PAUSE")).unwrap();
     assert!(why.contains("F541") && why.contains("/pulls/2"), "{why}");
     let message = world.take_messages().concat();
     assert!(message.contains("Paused: ") && message.contains("Merged:\n- flow"), "{message}");
-    world.greenkeep(&[&repo], NO_WAIT).run(&["--push"]).exits(0).says("paused");
+    world.greenkeep(&[&repo], NO_WAIT).run(&PUSH).exits(0).says("paused");
 
     greenkeep.run(&["resume"]).exits(0);
     for machine in [greenkeep, world.greenkeep(&[&repo], NO_WAIT)] {
-        let finding = &machine.report(&["--push", &repo.url])["findings"][0];
+        let finding = &machine.report(&["--push", "--only=lint", &repo.url])["findings"][0];
         assert!(text(&finding["why_not"]).contains("reverted"), "{finding}");
         machine.run(&["retry", &text(&finding["id"])]).exits(2).says("never makes it again");
         assert_eq!(status(&machine)["paused"], Value::Null);
@@ -89,13 +86,13 @@ fn a_moved_base_is_gated_again_and_what_a_person_does_is_respected() {
     let world = World::new();
     let repo = world.host("people", 0);
     let greenkeep = world.greenkeep(&[&repo], NO_WAIT);
-    let push = || greenkeep.report(&["--push", &repo.url]);
+    let push = || greenkeep.report(&["--push", "--only=lint", &repo.url]);
     let id = text(&push()["findings"][0]["id"]);
     let (branch, head) = (format!("greenkeep/{id}"), || text(&repo.remote.pulls()[0]["head"]["sha"]));
 
     repo.remote.post_status(&head(), CHECK, "success");
     repo.commit("main", "notes.txt", "moved");
-    assert_eq!(greenkeep.report(&["--push"])["outcomes"][0]["result"], "waiting");
+    assert_eq!(greenkeep.report(&PUSH)["outcomes"][0]["result"], "waiting");
     let base = repo.git(&["rev-parse", "HEAD"]);
     repo.pull(&branch);
     assert_eq!((repo.git(&["rev-parse", "HEAD^"]), repo.pull_states()), (base, vec!["open".to_owned()]));
@@ -122,16 +119,16 @@ fn what_is_open_is_closed_when_its_finding_is_gone_but_not_when_nobody_could_loo
     let world = World::new();
     let repo = world.host("gone", 0);
     let greenkeep = world.greenkeep(&[&repo], NO_WAIT);
-    greenkeep.run(&["--push"]).exits(0);
+    greenkeep.run(&PUSH).exits(0);
 
     repo.commit("main", "ruff.toml", "not toml");
-    greenkeep.run(&["--push", &repo.url]);
+    greenkeep.run(&["--push", "--only=lint", &repo.url]);
     greenkeep.run(&["--push", &repo.url, "--only", "outdated"]);
     assert_eq!([repo.pull_states(), repo.issue_states()], [["open"], ["open"]]);
 
     repo.commit("main", "ruff.toml", "");
     repo.commit("main", "greeting.py", &GREETING.replace("f\"", "\""));
-    greenkeep.run(&["--push", &repo.url]).exits(0);
+    greenkeep.run(&["--push", "--only=lint", &repo.url]).exits(0);
     assert_eq!(
         [repo.pull_states(), repo.issue_states(), repo.branches()],
         [["closed"], ["closed"], ["main"]]
@@ -144,10 +141,10 @@ fn a_required_approval_costs_no_attempt_and_the_merge_follows_it() {
     let world = World::new().with_ci("success");
     let repo = world.host("approval", 1);
     let greenkeep = world.greenkeep(&[&repo], "max_open_prs = 0");
-    assert!(text(&greenkeep.report(&["--push"])["findings"][0]["why_not"]).contains("max_open_prs"));
+    assert!(text(&greenkeep.report(&PUSH)["findings"][0]["why_not"]).contains("max_open_prs"));
 
     world.configure(&greenkeep, &[&repo], "");
-    let outcome = &greenkeep.report(&["--push", &repo.url])["outcomes"][0];
+    let outcome = &greenkeep.report(&["--push", "--only=lint", &repo.url])["outcomes"][0];
     assert_eq!((&outcome["result"], &outcome["attempts"]), (&json!("proposed"), &json!(1)));
     assert!(world.take_messages()[1].contains("it needs an approval"));
 
@@ -157,7 +154,7 @@ fn a_required_approval_costs_no_attempt_and_the_merge_follows_it() {
         "/pulls/2/reviews",
         json!({"event": "APPROVED"}),
     );
-    assert_eq!(greenkeep.report(&["--push"])["outcomes"][0]["result"], "merged");
+    assert_eq!(greenkeep.report(&PUSH)["outcomes"][0]["result"], "merged");
 }
 
 #[test]
@@ -173,12 +170,12 @@ fn a_pause_or_a_stop_file_in_the_middle_of_a_run_prevents_the_merge() {
         }
         reply
     });
-    greenkeep.run(&["--push"]).exits(0).says("holiday");
+    greenkeep.run(&PUSH).exits(0).says("holiday");
     assert_eq!(repo.pull_states(), ["open"]);
 
     greenkeep.run(&["resume"]).exits(0);
     repo.commit("main", ".greenkeep/STOP", "");
-    greenkeep.run(&["--push"]).exits(0).says(".greenkeep/STOP");
+    greenkeep.run(&PUSH).exits(0).says(".greenkeep/STOP");
     assert_eq!(repo.pull_states(), ["open"]);
 }
 
@@ -190,13 +187,13 @@ fn an_outage_is_told_once_and_made_up_for_by_a_later_firing() {
     let greenkeep = world.greenkeep(&[&repo], "");
     world.intercept(|_, _| proxy::reply(503, "{}"));
     for _ in 0..2 {
-        greenkeep.run(&["--push"]).exits(75);
+        greenkeep.run(&PUSH).exits(75);
     }
     let messages = world.take_messages();
     assert!(messages.len() == 1 && messages[0].contains("unavailable"), "{messages:?}");
 
     world.intercept(|_, reply| reply);
-    let outcome = &greenkeep.report(&["--push"])["outcomes"][0];
+    let outcome = &greenkeep.report(&PUSH)["outcomes"][0];
     assert_eq!((&outcome["result"], &outcome["attempts"]), (&json!("merged"), &json!(1)));
     assert!(world.take_messages()[0].contains("Merged:"));
 }

@@ -14,7 +14,7 @@ CREATE TABLE visits (
     repo         TEXT NOT NULL,
     run_at       TEXT NOT NULL,     -- shared by the visits of one run
     finished_at  TEXT NOT NULL,
-    result       TEXT NOT NULL,     -- done, problem, outage, interrupted
+    result       TEXT NOT NULL,     -- done, problem, outage
     problem      TEXT,
     head         TEXT,
     baseline     TEXT,              -- green, red, no-tests, error

@@ -169,3 +169,7 @@ impl Hosted {
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is no text")).to_owned()
 }
+
+pub fn status(greenkeep: &Greenkeep) -> Value {
+    greenkeep.run(&["status", "--json"]).exits(0).json()
+}

@@ -1,0 +1,76 @@
+//! The day's budget holds across parallel jobs, overlapping runs and machines.
+
+use std::process::Stdio;
+
+use crate::support::hosted::{Hosted, World};
+use crate::support::{Greenkeep, Ran};
+
+const TWO_A_DAY: &str = "budget = 2\nweekend_budget = 2";
+
+fn fleet(world: &World) -> [Hosted; 4] {
+    ["one", "two", "three", "four"].map(|name| world.host(name, 0))
+}
+
+fn merges(fleet: &[Hosted; 4]) -> [usize; 4] {
+    let states = fleet.each_ref().map(Hosted::pull_states);
+    assert!(states.iter().flatten().all(|state| state == "merged"), "{states:?}");
+    states.map(|states| states.len())
+}
+
+fn at_once(runs: &[(&Greenkeep, &[&str])]) {
+    let start = |(greenkeep, args): &(&Greenkeep, &[&str])| {
+        greenkeep
+            .command(args)
+            .arg("--only=lint")
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap()
+    };
+    for child in runs.iter().map(start).collect::<Vec<_>>() {
+        Ran::from(child.wait_with_output().unwrap()).exits(0);
+    }
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn parallel_jobs_and_overlapping_runs_spend_the_budget_once_and_on_focus_first() {
+    let world = World::new().with_ci("success");
+    let fleet = fleet(&world);
+    let greenkeep = world.greenkeep(&fleet.each_ref(), &format!("{TWO_A_DAY}\nfocus = [{:?}]", fleet[3].url));
+    at_once(&[(&greenkeep, &["--push", "--jobs=4"]), (&greenkeep, &["--push", "--jobs=4"])]);
+    assert_eq!(merges(&fleet), [1, 0, 0, 1]);
+    let digests = world.take_messages();
+    assert!(
+        digests.len() == 1 && digests[0].contains("0 of 2 merges") && digests[0].contains("\nQuiet: three")
+    );
+
+    let all: Vec<&str> =
+        ["--push", "--budget=3"].into_iter().chain(fleet.iter().map(|it| it.url.as_str())).collect();
+    at_once(&[(&greenkeep, &all), (&greenkeep, &all)]);
+    assert_eq!(merges(&fleet), [1, 1, 0, 1]);
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn three_shards_with_no_state_keep_to_one_budget_and_one_pause() {
+    let world = World::new().with_ci("success");
+    let fleet = fleet(&world);
+    let runner = || world.greenkeep(&fleet.each_ref(), TWO_A_DAY);
+    let shards = [["--push", "--shard=1/3"], ["--push", "--shard=2/3"], ["--push", "--shard=3/3"]];
+    for _ in 0..2 {
+        at_once(&[(&runner(), &shards[0]), (&runner(), &shards[1]), (&runner(), &shards[2])]);
+        assert_eq!(merges(&fleet).iter().sum::<usize>(), 2);
+    }
+
+    let merged = fleet.iter().find(|repo| repo.pull_states().len() == 1).unwrap();
+    merged.pull("main");
+    merged.git(&["revert", "--no-edit", "HEAD"]);
+    merged.push("main");
+    runner().run(&["--push", &merged.url]).exits(0).says("paused");
+    for shard in shards {
+        let report = runner().run(&[&shard[..], &["--budget=9", "--json"]].concat()).exits(0).json();
+        assert!(report["paused"].is_string() || report["repos"] == serde_json::json!([]), "{report}");
+    }
+    assert_eq!(merges(&fleet).iter().sum::<usize>(), 2);
+}
