@@ -6,6 +6,7 @@ use crate::forge::Forge;
 use crate::model::Models;
 use crate::publisher::History;
 use crate::state::State;
+use crate::tickets::Desk;
 use crate::workspace::Workspace;
 
 #[derive(Clone, Copy)]
@@ -23,6 +24,7 @@ pub struct Job<'a> {
     pub forge: Option<&'a dyn Forge>,
     /// greenkeep's pull requests and plan issues before this run's work. Empty in a dry run.
     pub history: &'a History,
+    pub desk: &'a Desk,
 }
 
 impl Job<'_> {

@@ -19,9 +19,11 @@ mod rest;
 mod run;
 mod state;
 mod text;
+mod tickets;
 mod toolchain;
 mod tracker;
 mod trail;
+mod verify;
 mod work;
 mod workspace;
 

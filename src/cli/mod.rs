@@ -4,6 +4,7 @@ mod daemon;
 mod demo;
 mod exit;
 mod gate;
+mod guard;
 mod logging;
 mod output;
 mod pause;
@@ -12,6 +13,8 @@ mod report;
 mod retry;
 mod run;
 mod status;
+mod trust;
+mod verify;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -46,6 +49,12 @@ enum Command {
     Demo(run::Work),
     /// List every finding, and why it is or is not workable; changes nothing
     Findings(run::FindingsArgs),
+    /// Show how far each category of ticket is trusted
+    Trust(trust::TrustArgs),
+    /// Hold the checked-out greenkeep/* branch to its base's policy; runs none of its code
+    Verify(verify::VerifyArgs),
+    #[command(hide = true)]
+    Guard(guard::GuardArgs),
     /// Show today's budget, what needs you, and each repository's last run
     Status,
     /// Work on a parked, declined or ignored finding again
@@ -108,6 +117,9 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Run(args) => run::run(&args, global),
         Command::Demo(work) => demo::demo(&work, global),
         Command::Findings(args) => run::findings(&args, global),
+        Command::Trust(args) => trust::trust(&args, global),
+        Command::Verify(args) => verify::verify(&args, global),
+        Command::Guard(args) => guard::guard(&args),
         Command::Status => status::status(global),
         Command::Retry(args) => retry::retry(&args, global),
         Command::Ignore(args) => retry::ignore(&args, global),

@@ -11,7 +11,7 @@ mod user;
 
 pub use parse::{parse, read_settings};
 pub use paths::{Paths, expand_home};
-pub use policy::{POLICY_FILE, Policy};
+pub use policy::{Category, POLICY_FILE, Policy};
 pub use repo::{CommandSettings, RepoSettings};
 pub use secrets::{Secrets, read_env_file};
 pub use services::*;

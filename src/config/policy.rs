@@ -1,7 +1,9 @@
 use std::collections::BTreeMap;
+use std::fmt;
 
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -86,6 +88,36 @@ pub struct CategoryRules {
     pub enabled: Option<bool>,
     pub require_repro_test: Option<bool>,
     pub max_level: Option<Verdict>,
+    /// Only pull requests opened since this time count towards the category's trust.
+    #[serde(deserialize_with = "parse::moment")]
+    #[schemars(with = "Option<String>")]
+    pub trust_since: Option<Timestamp>,
+}
+
+impl Category {
+    pub const OF_TICKETS: [Self; 5] =
+        [Self::Bugfix, Self::DocsGap, Self::Cleanup, Self::Perf, Self::DependencyUpgrade];
+
+    pub fn commit_type(self) -> &'static str {
+        match self {
+            Self::Bug | Self::Bugfix => "fix",
+            Self::DocsGap => "docs",
+            Self::Cleanup | Self::Perf | Self::DependencyUpgrade => "chore",
+        }
+    }
+}
+
+impl fmt::Display for Category {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Bug => "bug",
+            Self::Bugfix => "bugfix",
+            Self::DocsGap => "docs-gap",
+            Self::Cleanup => "cleanup",
+            Self::Perf => "perf",
+            Self::DependencyUpgrade => "dependency-upgrade",
+        })
+    }
 }
 
 impl Policy {
@@ -96,6 +128,20 @@ impl Policy {
 
     pub fn forbids(&self, path: &str) -> bool {
         self.forbidden_paths.0.is_match(path)
+    }
+
+    pub fn is_enabled(&self, category: Category) -> bool {
+        let said = self.categories.get(&category).and_then(|rules| rules.enabled);
+        said.unwrap_or(!matches!(category, Category::Perf | Category::DependencyUpgrade))
+    }
+
+    pub fn requires_repro_test(&self, category: Category) -> bool {
+        let said = self.categories.get(&category).and_then(|rules| rules.require_repro_test);
+        said.unwrap_or(matches!(category, Category::Bug | Category::Bugfix))
+    }
+
+    pub fn max_level(&self, category: Category) -> Option<Verdict> {
+        self.categories.get(&category)?.max_level
     }
 }
 

@@ -32,6 +32,8 @@ pub struct RepoSettings {
     pub run_alone: bool,
     /// Have a model look for bugs once nothing else is left.
     pub hunt: bool,
+    /// Have a model propose tickets, at most once a week.
+    pub scout: bool,
     /// A file of variables for the tests, relative to your checkout. Mutants and generated tests never get it.
     pub env_file: Option<PathBuf>,
     /// Names of variables that the tests may see. Mutants and generated tests never do.
@@ -70,6 +72,7 @@ impl Default for RepoSettings {
             timeout_minutes: 30,
             run_alone: false,
             hunt: false,
+            scout: false,
             env_file: None,
             env: Vec::new(),
             read_paths: Vec::new(),

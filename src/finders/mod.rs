@@ -1,6 +1,7 @@
 //! The third stage: each finder lists what is wrong, and changes nothing.
 
 mod lint;
+mod tickets;
 
 use anyhow::Result;
 
@@ -11,7 +12,7 @@ use crate::work::{Finding, Kind};
 
 type Finder = fn(&Job, &mut Found) -> Result<()>;
 
-const FINDERS: &[(Kind, Finder)] = &[(Kind::Lint, lint::find)];
+const FINDERS: &[(Kind, Finder)] = &[(Kind::Lint, lint::find), (Kind::Ticket, tickets::find)];
 
 #[derive(Default)]
 pub struct Found {

@@ -2,19 +2,43 @@
 
 use anyhow::Result;
 
-use super::{Case, could_not_run, lines, outcome};
+use super::{Case, could_not_run, lines, outcome, passed};
+use crate::failure::Failure;
 use crate::toolchain::Diagnostic;
 use crate::work::{Change, CheckResult, Finding, Subject, Verdict};
 
 pub fn check(case: &Case) -> Result<CheckResult> {
     let Some(linter) = case.workspace.toolchain.linter() else {
-        return Ok(could_not_run("lint", "this toolchain has no linter"));
+        return by_command(case);
     };
     let paths: Vec<&str> = case.change.paths().collect();
     case.workspace.reset()?;
     let before = linter.scan(&paths)?;
     case.workspace.apply(case.change)?;
     Ok(decide(case.change, case.finding.and_then(diagnostic), &before, &linter.scan(&paths)?))
+}
+
+/// An exit code cannot tell new complaints from old ones, so the base must pass.
+fn by_command(case: &Case) -> Result<CheckResult> {
+    let Some((line, command)) = case.workspace.toolchain.lint_command() else {
+        return Ok(could_not_run("lint", "no lint command is known"));
+    };
+    let run = |tree| {
+        case.workspace.checkout().switch_to(tree)?;
+        case.workspace.install()?;
+        command.run()
+    };
+    let after = match run(Some(case.change)) {
+        Err(error) if !error.is_passing() => return Ok(could_not_run("lint", &format!("{error:#}"))),
+        after => after?,
+    };
+    Ok(if after.success() {
+        passed("lint", format!("`{line}` passes"))
+    } else if run(None)?.success() {
+        CheckResult::new("lint", Verdict::Reject, format!("`{line}` {}", after.complaint()))
+    } else {
+        could_not_run("lint", &format!("`{line}` fails without the change too"))
+    })
 }
 
 pub fn diagnostic(finding: &Finding) -> Option<&Diagnostic> {

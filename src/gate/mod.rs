@@ -3,9 +3,11 @@
 //! A change starts at its kind's best verdict, and a check can only lower it. Cheap checks run first,
 //! and a model reviews last.
 
+mod category_tests;
 mod code;
 mod comments;
 mod covered;
+mod crew_review;
 mod flaky;
 mod foresee;
 mod frozen;
@@ -32,7 +34,7 @@ use crate::baseline::Baseline;
 use crate::config::Policy;
 use crate::model::Models;
 use crate::toolchain::{TestRequest, TestRun};
-use crate::work::{Change, CheckResult, Evidence, Finding, Judgement, Kind, Scope, Verdict};
+use crate::work::{Change, CheckResult, Evidence, Finding, Judgement, Kind, Review, Scope, Verdict};
 use crate::workspace::Workspace;
 
 /// A change to judge, and what it is judged against.
@@ -56,12 +58,15 @@ pub struct Ruling {
     pub survivors: Vec<String>,
     /// The traced suite on the changed tree, if it ran and broke nothing. It can be the next baseline.
     pub suite: Option<TestRun>,
+    /// A rejection that another attempt must not try to get round.
+    pub is_final: bool,
 }
 
 /// Leaves the change applied in the work tree.
 pub fn judge(case: &Case) -> Result<Ruling> {
     let judgement = Judgement::starting_at(case.kind.traits().best);
-    let mut ruling = Ruling { judgement, flaky: Vec::new(), survivors: Vec::new(), suite: None };
+    let mut ruling =
+        Ruling { judgement, flaky: Vec::new(), survivors: Vec::new(), suite: None, is_final: false };
     for step in [rules, before_tests, suite::check, after_tests] {
         step(case, &mut ruling)?;
         if ruling.judgement.verdict() == Verdict::Reject {
@@ -71,6 +76,9 @@ pub fn judge(case: &Case) -> Result<Ruling> {
     case.workspace.apply(case.change)?;
     let review = review::check(case, &ruling.judgement)?;
     ruling.add_all(review);
+    if case.kind.traits().review == Review::Crew {
+        crew_review::check(case, &mut ruling)?;
+    }
     Ok(ruling)
 }
 
@@ -107,6 +115,7 @@ fn after_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
         case.workspace.apply(case.change)?;
         match evidence {
             Evidence::ProvenEdit => proven_edit::after_tests(case, &run, ruling)?,
+            Evidence::CategoryTests => category_tests::check(case, &run, ruling)?,
             other => ruling.add_all([could_not_run("evidence", &format!("nothing checks {other:?}"))]),
         }
     }

@@ -29,7 +29,7 @@ struct Opinion {
 pub fn check(case: &Case, so_far: &Judgement) -> Result<Option<CheckResult>> {
     let traits = case.kind.traits();
     let is_needed = match traits.review {
-        Review::Never => false,
+        Review::Never | Review::Crew => false,
         Review::IfModelWritten => matches!(case.change.author, Author::Model { .. }),
         Review::Always => true,
     };

@@ -102,18 +102,18 @@ fn arguments(call: &Call) -> Result<Vec<String>> {
         add(&["--json-schema", &schema.to_string()]);
     }
     add(&["--tools", if call.editing.is_some() { "Read,Grep,Glob,Edit,Write" } else { "Read,Grep,Glob" }]);
-    add(&["--settings", &settings(call.editing.unwrap_or(&Editing::default()))?]);
+    add(&["--settings", &settings(call.editing.unwrap_or(&Editing::default()), call.hook)?]);
     Ok(words)
 }
 
 /// Rules go as JSON, since the flags for them split a path at its commas and spaces.
-fn settings(editing: &Editing) -> Result<String> {
+fn settings(editing: &Editing, hook: Option<&[String]>) -> Result<String> {
     // Reading is never allowed by a rule: that would allow it outside the clone too.
     let rules = |globs: &[String]| globs.iter().map(|glob| format!("Edit(./{glob})")).collect::<Vec<_>>();
-    let secret_files = ["Read(**/.env)", "Read(**/.env.*)"].map(str::to_owned);
-    let deny = [rules(&editing.deny), secret_files.to_vec()].concat();
+    let secret_files = super::SECRET_FILES.iter().map(|glob| format!("Read({glob})"));
+    let deny = [rules(&editing.deny), secret_files.collect()].concat();
     let mut settings = json!({"permissions": {"allow": rules(&editing.allow), "deny": deny}});
-    if let Some(hook) = &editing.hook {
+    if let Some(hook) = hook {
         // The CLI goes ahead after any exit but 2.
         let command = format!("{} || exit 2", shlex::try_join(hook.iter().map(String::as_str))?);
         settings["hooks"] =

@@ -20,6 +20,13 @@ pub use request::{Answer, Editing, Request, Role, Tier};
 /// What an outage calls the model service.
 pub const SERVICE: &str = "the model";
 
+/// No role may read these.
+#[rustfmt::skip]
+pub const SECRET_FILES: &[&str] = &[
+    "**/.env", "**/.env.*", "**/.netrc", "**/.npmrc", "**/.pypirc", "**/*.pem", "**/*.key", "**/*.p12",
+    "**/id_rsa", "**/id_ecdsa", "**/id_ed25519",
+];
+
 /// The model was reached and gave nothing usable. Unlike an outage, this costs an attempt.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -40,6 +47,7 @@ struct Call<'a> {
     prompt: String,
     schema: Option<Value>,
     editing: Option<&'a Editing>,
+    hook: Option<&'a [String]>,
     max_turns: u32,
     max_usd: f64,
     root: &'a Path,

@@ -165,6 +165,7 @@ impl Models {
             prompt,
             schema,
             editing: request.editing.as_ref(),
+            hook: request.hook.as_deref(),
             max_turns: role.max_turns,
             max_usd: allowance.usd,
             root,

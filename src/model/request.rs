@@ -24,8 +24,6 @@ pub struct Editing {
     pub allow: Vec<String>,
     /// These win over `allow`.
     pub deny: Vec<String>,
-    /// A program and its arguments, given each tool call as JSON on stdin. Any exit but 0 refuses the call.
-    pub hook: Option<Vec<String>>,
 }
 
 /// One question. The model may read the clone, and nothing more unless `editing` says so.
@@ -35,17 +33,24 @@ pub struct Request {
     pub(super) prompt: String,
     pub(super) background: Vec<(String, String)>,
     pub(super) editing: Option<Editing>,
+    pub(super) hook: Option<Vec<String>>,
 }
 
 impl Request {
     /// Whatever greenkeep did not write goes into `prompt` through [`super::quote`].
     pub fn new(role: Role, prompt: impl Into<String>) -> Self {
-        Self { role, prompt: prompt.into(), background: Vec::new(), editing: None }
+        Self { role, prompt: prompt.into(), background: Vec::new(), editing: None, hook: None }
     }
 
     /// A file that a model with tools would read by itself. One without gets it in the prompt, if it fits.
     pub fn background(mut self, path: &str, text: &str) -> Self {
         self.background.push((path.to_owned(), text.to_owned()));
+        self
+    }
+
+    /// A program and its arguments, given each tool call as JSON on stdin. Any exit but 0 refuses the call.
+    pub fn guarded_by(mut self, hook: Vec<String>) -> Self {
+        self.hook = Some(hook);
         self
     }
 

@@ -1,5 +1,6 @@
 //! The fourth stage: one small change for one finding. The gate trusts nothing that a patcher ran.
 
+mod crew;
 mod edits;
 mod lint;
 mod lint_by_model;
@@ -47,6 +48,8 @@ pub enum Patch {
     Failed(String),
     /// Trying again would not help, so the finding is parked at once.
     Refused(String),
+    /// It may only say what it would do.
+    Planned(String),
 }
 
 /// Starts from the base commit, and may leave anything in the work tree.
@@ -54,6 +57,7 @@ pub fn patch(task: &Task) -> Result<Patch> {
     let patch = match &task.finding.subject {
         Subject::Published => anyhow::bail!("it is already published"),
         Subject::Lint(diagnostic) => lint::patch(task, diagnostic),
+        Subject::Ticket(assignment) => crew::patch(task, assignment),
     };
     patch.or_else(|error| error.downcast().map(|Unanswered(why)| Patch::Failed(why)))
 }
@@ -63,6 +67,7 @@ pub fn foresee(job: &Job, finding: &Finding) -> Option<WhyNot> {
     let needs_model = match &finding.subject {
         Subject::Published => false,
         Subject::Lint(diagnostic) => diagnostic.fix.is_none(),
+        Subject::Ticket(_) => return job.models.unavailable_for_editing().map(WhyNot::NeedsModel),
     };
     job.models.unavailable().filter(|_| needs_model).map(WhyNot::NeedsModel)
 }

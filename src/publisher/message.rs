@@ -5,8 +5,8 @@ use crate::{mask, text};
 pub fn commit_message(finding: &Finding, change: &Change, judgement: &Judgement) -> String {
     let line = |words: &str, width| plain(&text::one_line(&mask::apply(words), width));
     let traits = finding.kind.traits();
-    let subject =
-        plain(&mask::apply(&format!("{}: {}: {}", traits.commit_type, finding.rule, finding.title)));
+    let usual = || format!("{}: {}: {}", traits.commit_type, finding.rule, finding.title);
+    let subject = plain(&mask::apply(&change.pitch.title.clone().unwrap_or_else(usual)));
     let evidence = judgement.checks().iter().map(|it| format!("\n  {}: {}", it.name, line(&it.detail, 300)));
     format!(
         "{}\n\nFinding: {}\nPatched by: {}\nGate: {}{}\n\n\

@@ -71,6 +71,11 @@ pub fn reject(
     push.map_or(Ok(()), |push| push.reject(&outcome.finding, change.as_ref(), reason))
 }
 
+pub fn shadow(job: &Job, reason: String, outcome: &mut Outcome) -> Result<()> {
+    (outcome.result, outcome.reason) = (Ending::Shadowed, Some(reason));
+    record(job, Verdict::Shadow, None, Vec::new(), outcome)
+}
+
 pub fn park(push: Option<&mut Push>, outcome: &mut Outcome) -> Result<()> {
     if let Some(push) = push {
         outcome.url = push.park(&outcome.finding, outcome.reason.as_deref().unwrap_or_default())?;

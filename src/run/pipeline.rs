@@ -15,8 +15,9 @@ use crate::gate::{self, Case, Ruling};
 use crate::job::Job;
 use crate::patcher::{self, Patch, Rejected, Task};
 use crate::process::Protection;
+use crate::tickets::{Desk, scout};
 use crate::toolchain::Site;
-use crate::work::{Change, Ending, Finding, Outcome, Verdict, WhyNot};
+use crate::work::{Change, Ending, Finding, Kind, Outcome, Verdict, WhyNot};
 use crate::workspace::Workspace;
 use crate::{finders, model};
 
@@ -49,9 +50,11 @@ pub fn run(
     let models = &run.models.with_new_tab();
     let forge = push.as_ref().map(|push| push.publisher.forge.clone());
     let history = &push.as_ref().map(|push| push.publisher.history.clone()).unwrap_or_default();
+    let desk = &Desk::new(forge.clone());
     let forge = forge.as_deref();
-    let job = Job { config, secrets, state, forge, history, models, workspace, policy, baseline };
+    let job = Job { config, secrets, state, forge, history, desk, models, workspace, policy, baseline };
     let is_wanted = |kind| run.options.wants(kind) && push.as_ref().is_none_or(|push| push.wants(kind));
+    let scouts = is_wanted(Kind::Ticket) && !run.options.only_find;
     let found = finders::find(&job, is_wanted);
     ending::charge(&job, "")?;
     let found = found?;
@@ -66,14 +69,18 @@ pub fn run(
         finding.why_not = foresee(&job, push.as_deref_mut(), finding)?;
     }
 
-    if !run.options.only_find && report.findings.iter().any(|finding| finding.why_not.is_none()) {
+    let has_work = !run.options.only_find && report.findings.iter().any(|finding| finding.why_not.is_none());
+    if has_work {
         baseline.confirm(workspace)?;
         report.baseline = baseline.summary();
-        work(
-            &Job { config, secrets, state, forge, history, models, workspace, policy, baseline },
-            push,
-            report,
-        )?;
+    }
+    let job = Job { config, secrets, state, forge, history, desk, models, workspace, policy, baseline };
+    if has_work {
+        work(&job, push, report)?;
+    }
+    if scouts {
+        let proposed = scout::scout(&job, &mut report.notes);
+        ending::charge(&job, "").and(proposed)?;
     }
     report_waiting_for_a_model(report);
     baseline.problem().or(found.outage.map(Into::into)).map_or(Ok(()), Err)
@@ -121,6 +128,7 @@ fn work(job: &Job, mut push: Option<&mut Push>, report: &mut RepoReport) -> Resu
         let job = &Job { models: &job.models.task(), ..*job };
         let mut outcome = Outcome::new(finding, Ending::Waiting);
         let result = attempts(job, push.as_deref_mut(), &mut outcome);
+        let result = job.desk.finish(job, &mut outcome, result);
         ending::charge(job, &finding.id)?;
         outcome.cost_usd = job.models.spent_usd();
         if let Err(error) = &result {
@@ -162,6 +170,7 @@ fn attempts(job: &Job, mut push: Option<&mut Push>, outcome: &mut Outcome) -> Re
     (outcome.attempts, outcome.reason) = (strikes.len() as u32, strikes.last().cloned());
     let mut earlier: Vec<_> = strikes.into_iter().map(|reason| Rejected { reason, change: None }).collect();
     let mut published = push.as_mut().map_or(Ok(None), |push| push.begin(job, finding))?;
+    job.desk.take(job, finding)?;
     while outcome.attempts < finding.kind.traits().max_attempts {
         if outcome.attempts > 0 && job.models.task_cap_is_spent() {
             outcome.result = Ending::Failed;
@@ -180,16 +189,19 @@ fn attempts(job: &Job, mut push: Option<&mut Push>, outcome: &mut Outcome) -> Re
             Some(change) => Patch::Made(change),
             None => patcher::patch(&Task { job: *job, finding, earlier: &earlier })?,
         };
-        let is_final = matches!(patch, Patch::Refused(_));
+        let mut is_final = matches!(patch, Patch::Refused(_));
         let (rejected, checks) = match patch {
             Patch::Made(change) => {
                 let ruling = judge(job, finding, &change)?;
                 if ruling.judgement.verdict() > Verdict::Reject {
+                    job.desk.renew(job)?;
                     return ending::pass(job, push, &change, ruling, outcome);
                 }
+                is_final = ruling.is_final;
                 let checks = ruling.judgement.checks().to_vec();
                 (Rejected { reason: ruling.judgement.reason(), change: Some(change) }, checks)
             }
+            Patch::Planned(reason) => return ending::shadow(job, reason, outcome),
             Patch::Failed(reason) | Patch::Refused(reason) => (Rejected { reason, change: None }, Vec::new()),
         };
         ending::reject(job, push.as_deref_mut(), &rejected, checks, outcome)?;

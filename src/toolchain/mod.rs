@@ -6,6 +6,7 @@ mod lint;
 mod python;
 mod site;
 pub mod syntax;
+mod test_names;
 mod testing;
 
 use std::collections::BTreeMap;
@@ -20,6 +21,7 @@ pub use lint::*;
 #[cfg(test)]
 pub use python::PythonSyntax;
 pub use site::{Access, Site};
+pub use test_names::TestNames;
 pub use testing::*;
 
 use crate::failure::problem;
@@ -34,8 +36,15 @@ pub trait Toolchain {
     fn upstream(&self, installed: &Installed) -> Result<String>;
     /// Runs tests in the installed environment, on the work tree as it is now.
     fn test(&self, request: &TestRequest) -> Result<TestRun>;
+    fn test_names(&self) -> &'static TestNames;
     /// Whether a file, which may not exist yet, is named or placed like a test.
-    fn looks_like_test(&self, path: &str) -> bool;
+    fn looks_like_test(&self, path: &str) -> bool {
+        self.test_names().matches(path)
+    }
+    /// Whether a file can change what the test command does, with no way to see that from its result.
+    fn defines_commands(&self, _path: &str) -> bool {
+        false
+    }
     fn linter(&self) -> Option<&dyn Linter>;
     /// In place of a linter: a command line that only passes or fails, and the child that runs it.
     fn lint_command(&self) -> Option<(&str, Cmd)> {
@@ -67,6 +76,11 @@ pub enum Breadth {
 pub struct Installed {
     /// Versions by name, without the repository's own packages.
     pub packages: BTreeMap<String, String>,
+}
+
+/// For where no toolchain is at hand.
+pub fn looks_like_any_test(path: &str) -> bool {
+    python::TEST_NAMES.matches(path) || commands::TEST_NAMES.matches(path)
 }
 
 /// A repository of no known stack gets a toolchain that installs nothing and has no tests.

@@ -93,10 +93,12 @@ impl Claim {
         self.tracker.edit_comment(key, &self.record.comment, &self.record.text())
     }
 
-    /// Says what came of the work, and moves the ticket unless someone else has taken it over.
+    /// Says what came of the work, if `comment` is not empty, and moves the ticket unless someone else has taken it over.
     pub fn finish(self, comment: &str, ending: Ending) -> Result<()> {
         let (tracker, key) = (&*self.tracker, &self.ticket.key);
-        tracker.comment(key, comment)?;
+        if !comment.is_empty() {
+            tracker.comment(key, comment)?;
+        }
         let records = records(tracker, key)?;
         let has_rival =
             records.iter().find(|it| it.is_live(&self.locks)).is_some_and(|it| it.id != self.record.id);

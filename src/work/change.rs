@@ -24,6 +24,8 @@ pub struct Pitch {
     pub category: Option<String>,
     /// A line that the forge or the tracker should act on, such as `Closes #12`.
     pub closes: Option<String>,
+    /// What a crew set out to do.
+    pub brief: Option<crate::tickets::Brief>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

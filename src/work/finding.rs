@@ -26,6 +26,7 @@ pub enum Subject {
     /// Known only from its pull request. It is reported, and never patched.
     Published,
     Lint(Diagnostic),
+    Ticket(Box<crate::tickets::Assignment>),
 }
 
 impl Finding {

@@ -54,6 +54,8 @@ pub enum Review {
     Never,
     IfModelWritten,
     Always,
+    /// By the hooded reviewer, then by the manager.
+    Crew,
 }
 
 /// A run lands at most one change per repository in each slot.
@@ -163,7 +165,7 @@ impl Kind {
                 best: Verdict::Propose,
                 scope: Scope::Policy,
                 evidence: &[Evidence::CategoryTests],
-                review: Review::Always,
+                review: Review::Crew,
                 opens_drafts: true,
                 ..UPKEEP
             },

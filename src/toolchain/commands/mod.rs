@@ -8,13 +8,15 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::{
-    Access, Breadth, Installed, RunEnding, Site, TestFiles, TestRequest, TestResult, TestRun, TestStatus,
-    Toolchain,
+    Access, Breadth, Installed, RunEnding, Site, TestFiles, TestNames, TestRequest, TestResult, TestRun,
+    TestStatus, Toolchain,
 };
 use crate::config::CommandSettings;
 use crate::failure::{Outage, problem};
 use crate::process::{Cmd, Output, Pass, Status};
 use crate::text;
+
+pub use stacks::TEST_NAMES;
 
 /// Where packages and compilers come from. None of these is a login.
 const SOURCES: Pass = Pass::Named(&["npm_config_registry", "NPM_CONFIG_REGISTRY", "GOPROXY", "JAVA_HOME"]);
@@ -127,8 +129,15 @@ impl Toolchain for Commands {
         Ok(run)
     }
 
-    fn looks_like_test(&self, path: &str) -> bool {
-        stacks::looks_like_test(path)
+    fn test_names(&self) -> &'static TestNames {
+        &TEST_NAMES
+    }
+
+    fn defines_commands(&self, path: &str) -> bool {
+        let Some(path) = path.strip_prefix(&self.site.settings.root_prefix()) else { return false };
+        let mut words = self.lines.test.iter().flat_map(|line| line.split_whitespace());
+        let is_named = words.any(|word| word.trim_start_matches("./") == path) && !self.looks_like_test(path);
+        is_named || ["package.json", "Makefile", "Cargo.toml"].contains(&path)
     }
 
     fn linter(&self) -> Option<&dyn super::Linter> {

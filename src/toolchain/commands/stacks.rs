@@ -1,10 +1,13 @@
 //! What a repository's files say about how it is installed, tested and linted.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
 use serde_json::Value;
 
 use crate::config::CommandSettings;
 use crate::failure::problem;
+use crate::toolchain::TestNames;
 
 /// A change to one of these calls for a new install.
 #[rustfmt::skip]
@@ -14,9 +17,13 @@ pub const MANIFESTS: &[&str] = &[
 ];
 
 #[rustfmt::skip]
-const TEST_FOLDERS: &[&str] = &[
-    "test", "tests", "spec", "specs", "e2e", "testdata", "__tests__", "__mocks__", "__snapshots__",
-];
+pub static TEST_NAMES: LazyLock<TestNames> = LazyLock::new(|| TestNames::anywhere(
+    &[
+        "test.*", "tests.*", "test_*", "test-*", "*.test.*", "*.spec.*", "*_test.*", "*-test.*", "*_spec.*",
+        "*Test.*", "*Tests.*",
+    ],
+    &["test", "tests", "spec", "specs", "e2e", "testdata", "__tests__", "__mocks__", "__snapshots__"],
+));
 
 /// The text of a file in the project's folder.
 type Read<'a> = &'a dyn Fn(&str) -> Result<Option<String>>;
@@ -77,17 +84,6 @@ fn has_target(makefile: &str, target: &str) -> bool {
     rules.filter(|(_, rest)| !rest.starts_with('=')).any(|(names, _)| names.split_whitespace().eq([target]))
 }
 
-pub fn looks_like_test(path: &str) -> bool {
-    let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
-    folder.split('/').any(|part| TEST_FOLDERS.contains(&part))
-        || ["test", "tests"].contains(&stem)
-        || ["test_", "test-"].iter().any(|start| stem.starts_with(start))
-        || [".test", ".spec", "_test", "-test", "_spec", "Test", "Tests"]
-            .iter()
-            .any(|end| stem.ends_with(end))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -121,10 +117,10 @@ mod tests {
         for path in
             ["a/b.test.ts", "x_test.go", "tests/cli.rs", "src/__tests__/a.js", "src/FeeTest.java", "test.js"]
         {
-            assert!(looks_like_test(path), "{path}");
+            assert!(TEST_NAMES.matches(path), "{path}");
         }
         for path in ["src/latest.js", "contest/a.go", "src/testing.rs"] {
-            assert!(!looks_like_test(path), "{path}");
+            assert!(!TEST_NAMES.matches(path), "{path}");
         }
     }
 }

@@ -15,18 +15,21 @@ mod traces;
 
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 
 use super::syntax::Syntax;
-use super::{Access, Breadth, Installed, Linter, Site, TestRequest, TestRun, Toolchain};
+use super::{Access, Breadth, Installed, Linter, Site, TestNames, TestRequest, TestRun, Toolchain};
 use crate::text;
 use interpreter::Interpreter;
 use project::Project;
 use ruff::Ruff;
 pub use syntax::PythonSyntax;
 use tools::{BIN, Tools};
+
+pub static TEST_NAMES: LazyLock<TestNames> =
+    LazyLock::new(|| TestNames::anywhere(&["test_*.py", "*_test.py", "conftest.py"], results::TEST_FOLDERS));
 
 pub struct Python {
     site: Rc<Site>,
@@ -77,11 +80,8 @@ impl Toolchain for Python {
         self.run_pytest(request)
     }
 
-    fn looks_like_test(&self, path: &str) -> bool {
-        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let named = name.starts_with("test_") || name.ends_with("_test.py") || name == "conftest.py";
-        (named && name.ends_with(".py"))
-            || folder.split('/').any(|part| results::TEST_FOLDERS.contains(&part))
+    fn test_names(&self) -> &'static TestNames {
+        &TEST_NAMES
     }
 
     fn linter(&self) -> Option<&dyn Linter> {

@@ -1,5 +1,6 @@
 //! Sample repositories, the binary under test, and doubles for the services that cannot run here.
 
+pub mod crew;
 pub mod gitea;
 mod greenkeep;
 pub mod hosted;

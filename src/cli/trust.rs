@@ -1,0 +1,81 @@
+//! `greenkeep trust`.
+
+use anyhow::Result;
+use clap::Args;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Exit, Global, output, run};
+use crate::clone::{Mirror, Source};
+use crate::config::{POLICY_FILE, Policy, RepoSettings};
+use crate::failure::{Failure, problem};
+use crate::git::Login;
+use crate::publisher::History;
+use crate::run::{Run, Trouble};
+use crate::tickets::trust::{self, Standing};
+use crate::{forge, text};
+
+#[derive(Args)]
+pub struct TrustArgs {
+    /// A path, owner/name or git URL [default: the config's repos]
+    #[arg(value_name = "REPO")]
+    repos: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Table {
+    repo: String,
+    categories: Vec<Standing>,
+    error: Option<Trouble>,
+}
+
+pub fn trust(args: &TrustArgs, global: &Global) -> Result<Exit> {
+    let run = global.load()?;
+    let (mut tables, mut exit) = (Vec::new(), Exit::Done);
+    for settings in run::chosen(&run.config, &args.repos)? {
+        let mut table = Table { repo: settings.path.clone(), categories: Vec::new(), error: None };
+        match fill(&run, &settings, &mut table) {
+            Ok(()) if global.json => {}
+            Ok(()) => output::print(&describe(&table))?,
+            Err(error) if error.is_interruption() => return Err(error),
+            Err(error) => {
+                let trouble = table.error.insert(Trouble::from(&error));
+                output::complain(&format!("{}: {}", table.repo, trouble.message), trouble.hint.as_deref());
+                exit = exit.max(Exit::from(&*trouble));
+            }
+        }
+        tables.push(table);
+    }
+    if global.json {
+        output::print_json(&json!({"repos": tables}))?;
+    }
+    Ok(exit)
+}
+
+fn fill(run: &Run, settings: &RepoSettings, table: &mut Table) -> Result<()> {
+    let source = Source::resolve(&settings.path)?;
+    table.repo.clone_from(&source.name);
+    let forge = source.remote.as_ref().map(|remote| forge::connect(remote, &run.config.forges, &run.secrets));
+    let forge = forge.transpose()?.flatten().ok_or_else(|| {
+        problem(
+            "trust is read from the forge, and none is known",
+            "add a remote named `origin`, or a [[forges]] entry",
+        )
+    })?;
+    let login = Login { url: forge.clone_url(), authorization: forge.git_authorization() };
+    let Mirror { git, head, .. } =
+        Mirror::fetch(&run.paths.repo_cache(&source.slug()), &forge.clone_url(), Some(login))?;
+    let policy = git.local(["cat-file", "blob", &format!("{head}:{POLICY_FILE}")]).run()?;
+    let policy = Policy::parse(policy.success().then(|| policy.stdout_text()).as_deref())?;
+    let pulls = History::read(&*forge, false)?.pulls;
+    table.categories = trust::table(&*forge, &pulls, &policy, &run.state, &source.identity)?;
+    Ok(())
+}
+
+fn describe(table: &Table) -> String {
+    let row = |it: &Standing| {
+        let level = if it.enabled { it.level.to_string() } else { "off".to_owned() };
+        format!("  {:18}  {level:7}  {}\n", it.category, it.reason)
+    };
+    format!("{}\n{}", text::printable(&table.repo), table.categories.iter().map(row).collect::<String>())
+}
