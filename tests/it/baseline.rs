@@ -53,6 +53,16 @@ fn a_setup_py_project_in_a_subfolder_is_built_and_its_coverage_plugin_hides_noth
 }
 
 #[test]
+fn a_unittest_suite_that_only_tox_knows_how_to_install_is_found() {
+    let tests = "import unittest\nimport fees, six\n\n\nclass Fees(unittest.TestCase):\n    \
+        def test_flat(self):\n        self.assertEqual(fees.flat(), 3)\n";
+    let tox =
+        "[testenv]\ndeps =\n    six  # needed\n    py27: no-such-package\ncommands = python -m unittest\n";
+    let repo = Repo::python().file("tox.ini", tox).file("fees.py", FEES).file("tests.py", tests);
+    assert_measured(&Greenkeep::new(), &repo);
+}
+
+#[test]
 fn a_workspaces_members_are_installed() {
     let member = format!(
         "{PROJECT}[build-system]\nrequires = [\"flit_core\"]\nbuild-backend = \"flit_core.buildapi\"\n"

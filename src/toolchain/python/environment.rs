@@ -96,7 +96,8 @@ impl Python {
         let command = match plan {
             Plan::Pip(args, _) if args.is_empty() => return Ok(None),
             Plan::Pip(args, constraints) => {
-                self.uv(["pip", "install", "--constraints=-"])?.stdin(constraints.as_str()).args(args)
+                let flag = (!constraints.is_empty()).then_some("--constraints=-");
+                self.uv(["pip", "install"])?.args(flag).stdin(constraints.as_str()).args(args)
             }
             Plan::Sync(args) => self
                 .uv(["sync", "--all-packages"])?

@@ -104,7 +104,11 @@ impl Python {
         let files = project.requirement_files.iter().filter(|file| is_main(file) || choice.takes(file));
         args.extend(files.map(|file| format!("--requirements={file}")));
 
-        let loose = loose_requirements(project, choice, as_package);
+        let mut loose = loose_requirements(project, choice, as_package);
+        if choice == Choice::All {
+            let tox = self.site.checkout.read(&format!("{}tox.ini", project.prefix)).unwrap_or_default();
+            loose.extend(tox_requirements(&tox.unwrap_or_default()));
+        }
         if !loose.is_empty() {
             args.push("--".to_owned());
             args.extend(loose);
@@ -185,4 +189,18 @@ fn loose_requirements(project: &Project, choice: Choice, as_package: bool) -> Ve
         wanted.extend(strings(group.get("dependencies").or(group.get("extra-dependencies"))));
     }
     wanted
+}
+
+/// The `deps` of tox's default environment that hold for every one of its variants.
+fn tox_requirements(ini: &str) -> Vec<String> {
+    let section = ini.lines().skip_while(|line| line.trim() != "[testenv]").skip(1);
+    let mut lines =
+        section.take_while(|line| !line.starts_with('[')).skip_while(|line| !line.starts_with("deps"));
+    let first = lines.next().and_then(|line| line.split_once('=')).map(|(_, value)| value);
+    let entries = first.into_iter().chain(lines.take_while(|line| !line.starts_with(char::is_alphabetic)));
+    let entries = entries.map(|entry| entry.split('#').next().unwrap_or_default().trim());
+    entries
+        .filter(|it| it.starts_with(char::is_alphabetic) && !it.contains([':', '{']))
+        .map(str::to_owned)
+        .collect()
 }

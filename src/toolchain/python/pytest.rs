@@ -35,6 +35,9 @@ const SUBDUED_PLUGINS: &[(&str, &str)] = &[
     ("pytest-randomly", "--randomly-seed=0"),
 ];
 
+/// unittest finds these by itself, and pytest does not.
+const UNITTEST_FILES: [&str; 2] = ["test.py", "tests.py"];
+
 /// Files that can hold pytest's settings, and the words that show that they do.
 const SETTINGS_FILES: &[(&str, &str)] = &[
     ("pytest.ini", ""),
@@ -133,11 +136,29 @@ impl Python {
         args.extend(
             SUBDUED_PLUGINS.iter().filter(|(plugin, _)| has(plugin)).map(|(_, flag)| flag.to_string()),
         );
-        if self.pytest_settings()?.is_empty() && self.site.settings.pytest_args.is_empty() {
+        let settings = self.pytest_settings()?;
+        if !settings.concat().contains("python_files") && self.has_unittest_files()? {
+            let patterns = UNITTEST_FILES.join(" ");
+            args.push(format!("--override-ini=python_files=test_*.py *_test.py {patterns}"));
+        }
+        if settings.is_empty() && self.site.settings.pytest_args.is_empty() {
             // Or pytest would look for settings in the folders above the clone.
             let empty = self.runners()?.join("pytest.ini").display().to_string();
             args.extend(["-c", &empty, "--rootdir=.", "--confcutdir=."].map(str::to_owned));
         }
         Ok(args)
+    }
+
+    /// Whether there are such files and all hold tests, since a `test.py` can also be a scratch script.
+    fn has_unittest_files(&self) -> Result<bool> {
+        let checkout = &self.site.checkout;
+        let is_named =
+            |path: &&String| path.rsplit('/').next().is_some_and(|name| UNITTEST_FILES.contains(&name));
+        let holds_tests = |path: &String| {
+            let text = checkout.read(path).unwrap_or_default().unwrap_or_default();
+            text.contains("TestCase") || text.contains("\ndef test_")
+        };
+        let mut files = checkout.files()?.iter().filter(is_named).peekable();
+        Ok(files.peek().is_some() && files.all(holds_tests))
     }
 }
