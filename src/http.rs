@@ -18,10 +18,12 @@ pub fn block_on<T>(future: impl Future<Output = T>) -> T {
 
 /// A client that follows no redirect, so that a token cannot be carried to another host.
 pub fn client(timeout: Duration) -> Result<reqwest::Client> {
-    Ok(reqwest::Client::builder()
+    Ok(builder(timeout).redirect(reqwest::redirect::Policy::none()).build()?)
+}
+
+pub fn builder(timeout: Duration) -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
         .user_agent(concat!("greenkeep/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(15))
         .timeout(timeout)
-        .build()?)
 }

@@ -74,6 +74,7 @@ pub fn remember_merged(workspace: &Workspace, base: &Baseline, change: &Change, 
         measured_at: Timestamp::now(),
         log: None,
         cached: false,
+        with_everything: Default::default(),
     };
     workspace.reset()?;
     store(workspace, &change.tree, &baseline)

@@ -27,6 +27,7 @@ pub fn measure(workspace: &Workspace) -> Result<Baseline> {
         untraced: workspace.untraced.borrow().clone(),
         measured_at: jiff::Timestamp::now(),
         cached: false,
+        with_everything: Default::default(),
     };
     refuse_if_shadowed(&baseline)?;
     Ok(baseline)

@@ -4,6 +4,7 @@ mod cache;
 mod measure;
 
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -28,6 +29,8 @@ pub struct Baseline {
     log: Option<PathBuf>,
     #[serde(skip)]
     pub cached: bool,
+    #[serde(skip)]
+    with_everything: OnceLock<Box<Baseline>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,6 +77,17 @@ impl Baseline {
             *self = Self::renew(workspace)?;
         }
         Ok(())
+    }
+
+    /// The same commit with every extra and group, measured once. It leaves the workspace set for that.
+    pub fn with_everything(&self, workspace: &Workspace) -> Result<&Self> {
+        workspace.breadth.set(Breadth::Everything);
+        if let Some(wide) = self.with_everything.get() {
+            workspace.untraced.replace(wide.untraced.clone());
+            return Ok(wide);
+        }
+        let wide = measure::measure(workspace)?;
+        Ok(self.with_everything.get_or_init(|| Box::new(wide)))
     }
 
     fn renew(workspace: &Workspace) -> Result<Self> {

@@ -100,6 +100,7 @@ impl Global {
             models: Models::none("--no-model was given"),
             state: State::empty()?,
             options: Options::default(),
+            lookups: Default::default(),
         })
     }
 }

@@ -1,7 +1,11 @@
 //! The third stage: each finder lists what is wrong, and changes nothing.
 
 mod lint;
+mod outdated;
+mod smallest_fix;
 mod tickets;
+mod updaters;
+mod vulnerable;
 
 use anyhow::Result;
 
@@ -12,7 +16,12 @@ use crate::work::{Finding, Kind};
 
 type Finder = fn(&Job, &mut Found) -> Result<()>;
 
-const FINDERS: &[(Kind, Finder)] = &[(Kind::Lint, lint::find), (Kind::Ticket, tickets::find)];
+const FINDERS: &[(Kind, Finder)] = &[
+    (Kind::Vulnerable, vulnerable::find),
+    (Kind::Lint, lint::find),
+    (Kind::Outdated, outdated::find),
+    (Kind::Ticket, tickets::find),
+];
 
 #[derive(Default)]
 pub struct Found {

@@ -8,6 +8,7 @@ mod code;
 mod comments;
 mod covered;
 mod crew_review;
+mod exercised;
 mod flaky;
 mod foresee;
 mod frozen;
@@ -15,6 +16,7 @@ mod imports;
 mod lab;
 pub mod lines;
 mod lint;
+mod lock;
 pub mod mutation;
 pub mod policy;
 mod proven_edit;
@@ -67,7 +69,7 @@ pub fn judge(case: &Case) -> Result<Ruling> {
     let judgement = Judgement::starting_at(case.kind.traits().best);
     let mut ruling =
         Ruling { judgement, flaky: Vec::new(), survivors: Vec::new(), suite: None, is_final: false };
-    for step in [rules, before_tests, suite::check, after_tests] {
+    for step in [rules, before_tests, with_tests] {
         step(case, &mut ruling)?;
         if ruling.judgement.verdict() == Verdict::Reject {
             break;
@@ -102,10 +104,22 @@ fn before_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
     for evidence in case.kind.traits().evidence {
         ruling.add_all(match evidence {
             Evidence::ProvenEdit => proven_edit::before_tests(case)?,
+            Evidence::LockComparison => lock::check(case)?,
             _ => Vec::new(),
         });
     }
     Ok(())
+}
+
+fn with_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
+    fn tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
+        suite::check(case, ruling)?;
+        if ruling.judgement.verdict() == Verdict::Reject { Ok(()) } else { after_tests(case, ruling) }
+    }
+    if case.kind.traits().evidence.contains(&Evidence::LockComparison) {
+        return exercised::with_the_moved_packages(case, ruling, tests);
+    }
+    tests(case, ruling)
 }
 
 /// The evidence that builds on a suite in which nothing broke. Each kind of it finds the change applied.
@@ -116,6 +130,7 @@ fn after_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
         match evidence {
             Evidence::ProvenEdit => proven_edit::after_tests(case, &run, ruling)?,
             Evidence::CategoryTests => category_tests::check(case, &run, ruling)?,
+            Evidence::LockComparison => ruling.add_all(exercised::check(case, &run)?),
             other => ruling.add_all([could_not_run("evidence", &format!("nothing checks {other:?}"))]),
         }
     }

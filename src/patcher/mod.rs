@@ -1,11 +1,12 @@
 //! The fourth stage: one small change for one finding. The gate trusts nothing that a patcher ran.
 
+mod bump;
 mod crew;
 mod edits;
 mod lint;
 mod lint_by_model;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::job::Job;
 use crate::model::{Unanswered, quote};
@@ -58,6 +59,7 @@ pub fn patch(task: &Task) -> Result<Patch> {
         Subject::Published => anyhow::bail!("it is already published"),
         Subject::Lint(diagnostic) => lint::patch(task, diagnostic),
         Subject::Ticket(assignment) => crew::patch(task, assignment),
+        Subject::Package(bump) => bump::patch(task, bump.as_ref().context("there is no release to take")?),
     };
     patch.or_else(|error| error.downcast().map(|Unanswered(why)| Patch::Failed(why)))
 }
@@ -68,6 +70,7 @@ pub fn foresee(job: &Job, finding: &Finding) -> Option<WhyNot> {
         Subject::Published => false,
         Subject::Lint(diagnostic) => diagnostic.fix.is_none(),
         Subject::Ticket(_) => return job.models.unavailable_for_editing().map(WhyNot::NeedsModel),
+        Subject::Package(_) => false,
     };
     job.models.unavailable().filter(|_| needs_model).map(WhyNot::NeedsModel)
 }

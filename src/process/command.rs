@@ -52,6 +52,11 @@ impl Cmd {
         self
     }
 
+    pub fn without(mut self, variable: &str) -> Self {
+        self.env.remove(OsStr::new(variable));
+        self
+    }
+
     pub fn pass(self, group: Pass) -> Self {
         self.envs(group.variables())
     }

@@ -14,6 +14,7 @@ use crate::{clone, process};
 /// A dry run. Hands each report to `done`, in the order of `repos`.
 pub fn tend(run: &Run, repos: &[RepoSettings], done: impl FnMut(RepoReport) -> Result<()>) -> Result<()> {
     tidy(run);
+    run.lookups.begin_run(repos.iter().map(|repo| repo.path.clone()));
     let tend_one = |settings: &RepoSettings| {
         let outcomes = (!run.options.only_find).then(Vec::new);
         let mut report = RepoReport { repo: settings.path.clone(), outcomes, ..RepoReport::default() };

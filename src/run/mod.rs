@@ -21,9 +21,12 @@ mod round;
 mod schedule;
 mod shard;
 
+use std::sync::Arc;
+
 use crate::config::{Config, Paths, Secrets};
 use crate::model::Models;
 use crate::state::State;
+use crate::toolchain::packages::Lookups;
 use crate::work::Kind;
 
 pub use budget::Budget;
@@ -47,6 +50,7 @@ pub struct Run {
     /// Read-only, unless this is a run with `--push`.
     pub state: State,
     pub options: Options,
+    pub lookups: Arc<Lookups>,
 }
 
 #[derive(Debug, Clone, Default)]

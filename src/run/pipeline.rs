@@ -101,6 +101,7 @@ pub fn open_workspace(
     );
     let mut site = Site::new(checkout, settings, &run.paths, &run.secrets)?;
     site.is_boosted = run.config.is_boosted();
+    site.lookups = run.lookups.clone();
     Workspace::new(site)
 }
 

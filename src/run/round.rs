@@ -144,6 +144,7 @@ fn survey(run: &Run, budget: &Budget, members: &mut [Member]) -> Result<()> {
 impl<'a> Round<'a> {
     fn tend(&self, members: &'a [Member], mut done: impl FnMut(RepoReport) -> Result<()>) -> Result<()> {
         fleet::tidy(self.run);
+        self.run.lookups.begin_run(members.iter().filter(|it| it.is_due).map(|it| it.settings.path.clone()));
         let turns: Vec<_> =
             members.iter().enumerate().map(|(place, it)| (it, self.budget.turn(place))).collect();
         let mut waiting = Vec::new();

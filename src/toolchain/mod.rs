@@ -3,13 +3,14 @@
 mod commands;
 mod coverage;
 mod lint;
+pub mod packages;
 mod python;
 mod site;
 pub mod syntax;
 mod test_names;
 mod testing;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -51,6 +52,11 @@ pub trait Toolchain {
         None
     }
 
+    /// With none, dependencies are neither audited nor bumped.
+    fn packages(&self) -> Option<&dyn packages::Packages> {
+        None
+    }
+
     /// With none, the checks that need one cannot run.
     fn syntax(&self) -> Option<&dyn syntax::Syntax> {
         None
@@ -76,6 +82,15 @@ pub enum Breadth {
 pub struct Installed {
     /// Versions by name, without the repository's own packages.
     pub packages: BTreeMap<String, String>,
+    /// Names of those that came from git or a URL, and not from an index.
+    #[serde(default)]
+    pub from_elsewhere: BTreeSet<String>,
+}
+
+impl Installed {
+    pub fn has(&self, pin: &packages::Pin) -> bool {
+        self.packages.get(&pin.name).is_some_and(|version| version.parse().as_ref() == Ok(&pin.version))
+    }
 }
 
 /// For where no toolchain is at hand.

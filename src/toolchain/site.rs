@@ -2,10 +2,12 @@
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use secrecy::ExposeSecret;
 
+use super::packages::Lookups;
 use crate::clone::Checkout;
 use crate::config::{Paths, RepoSettings, Secrets, expand_home, read_env_file};
 use crate::failure::problem;
@@ -28,6 +30,7 @@ pub struct Site {
     pub paths: Paths,
     /// During a boost the linter looks at more.
     pub is_boosted: bool,
+    pub lookups: Arc<Lookups>,
     variables: Vec<(String, String)>,
 }
 
@@ -48,8 +51,14 @@ impl Site {
         }
         let named = settings.env.iter().filter_map(|name| Some((name.clone(), secrets.get(name)?)));
         variables.extend(named.map(|(name, value)| (name, value.expose_secret().to_owned())));
-        let site =
-            Self { checkout, settings: settings.clone(), paths: paths.clone(), is_boosted: false, variables };
+        let site = Self {
+            checkout,
+            settings: settings.clone(),
+            paths: paths.clone(),
+            is_boosted: false,
+            lookups: Arc::default(),
+            variables,
+        };
         for folder in [site.scratch(), site.home(), site.scratch().join("tmp"), site.package_cache()] {
             fs_err::create_dir_all(folder)?;
         }

@@ -3,6 +3,7 @@ use serde::Serialize;
 use super::{Kind, WhyNot};
 use crate::text;
 use crate::toolchain::Diagnostic;
+use crate::toolchain::packages::Bump;
 
 #[derive(Debug, Clone)]
 pub struct Finding {
@@ -27,6 +28,8 @@ pub enum Subject {
     Published,
     Lint(Diagnostic),
     Ticket(Box<crate::tickets::Assignment>),
+    /// `None` for a vulnerable package that has no release to go to.
+    Package(Option<Bump>),
 }
 
 impl Finding {
@@ -49,6 +52,10 @@ impl Finding {
     pub fn order(&self) -> u8 {
         let traits = self.kind.traits();
         if self.serious { traits.serious_order } else { traits.order }
+    }
+
+    pub fn bump(&self) -> Option<&Bump> {
+        if let Subject::Package(bump) = &self.subject { bump.as_ref() } else { None }
     }
 
     /// Keeps the first reason given.

@@ -13,6 +13,10 @@ pub enum WhyNot {
     NeedsModel(String),
     #[error("waiting for better tests: {0}")]
     WeakTests(String),
+    #[error("only packages in a {0} are bumped, and the repository has none")]
+    NoLock(&'static str),
+    #[error("{0}")]
+    NoRelease(String),
     #[error("parked: {0}")]
     Parked(String),
     /// Ignored, declined or reverted.

@@ -3,6 +3,7 @@ mod budget;
 mod clone;
 mod crashes;
 mod crew;
+mod dependencies;
 mod gate;
 mod model_fixes;
 mod other_stacks;

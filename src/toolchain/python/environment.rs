@@ -1,6 +1,5 @@
 //! The clone's virtual environment. Every uv command here may build, so each runs in the sandbox.
 
-use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
@@ -66,7 +65,7 @@ impl Python {
         self.installed.take();
         checkout.installing(|| self.install_first_plan_that_works(breadth))?;
         self.add_test_tools()?;
-        let installed = Installed { packages: self.packages_in_venv()? };
+        let installed = self.installed_in_venv()?;
         self.installed.replace(Some((declared, installed.clone())));
         Ok(installed)
     }
@@ -119,18 +118,23 @@ impl Python {
             .context("the environment has no site-packages")
     }
 
-    pub(super) fn packages_in_venv(&self) -> Result<BTreeMap<String, String>> {
-        let mut packages = BTreeMap::new();
+    pub(super) fn installed_in_venv(&self) -> Result<Installed> {
+        let mut installed = Installed::default();
         for entry in fs_err::read_dir(self.site_packages()?)?.flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let from_index = !entry.path().join("direct_url.json").exists();
-            if let Some((name, version)) = name.strip_suffix(".dist-info").and_then(|it| it.split_once('-'))
-                && from_index
-            {
-                packages.insert(name.to_lowercase().replace(['_', '.'], "-"), version.to_owned());
+            let folder = entry.file_name().to_string_lossy().into_owned();
+            let Some((name, version)) = folder.strip_suffix(".dist-info").and_then(|it| it.split_once('-'))
+            else {
+                continue;
+            };
+            let (name, origin) =
+                (name.to_lowercase().replace(['_', '.'], "-"), entry.path().join("direct_url.json"));
+            if !origin.is_file() {
+                installed.packages.insert(name, version.to_owned());
+            } else if !fs_err::read_to_string(origin)?.contains("\"dir_info\"") {
+                installed.from_elsewhere.insert(name);
             }
         }
-        Ok(packages)
+        Ok(installed)
     }
 
     /// The newest release of each installed package. While these stay the same, so does the resolution.

@@ -3,6 +3,7 @@
 mod environment;
 mod install;
 mod interpreter;
+mod packages;
 mod poetry;
 mod project;
 mod pytest;
@@ -14,11 +15,13 @@ mod tools;
 mod traces;
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 
+use super::packages::{Lock, Packages, Pin};
 use super::syntax::Syntax;
 use super::{Access, Breadth, Installed, Linter, Site, TestNames, TestRequest, TestRun, Toolchain};
 use crate::text;
@@ -40,6 +43,9 @@ pub struct Python {
     interpreter: OnceCell<Arc<Interpreter>>,
     /// What is in the environment, and a hash of what it was installed from.
     installed: RefCell<Option<(String, Installed)>>,
+    base_lock: OnceCell<Lock>,
+    /// What this run has had audited for this repository.
+    audited: RefCell<BTreeSet<Pin>>,
 }
 
 impl Python {
@@ -47,8 +53,17 @@ impl Python {
         let Some(project) = Project::read(site)? else { return Ok(None) };
         let tools = Tools::new(site.paths.tools());
         let ruff = Ruff::new(site, &tools, &project)?;
-        let (interpreter, installed) = Default::default();
-        Ok(Some(Self { site: site.clone(), tools, project, ruff, interpreter, installed }))
+        let (interpreter, installed, base_lock, audited) = Default::default();
+        Ok(Some(Self {
+            site: site.clone(),
+            tools,
+            project,
+            ruff,
+            interpreter,
+            installed,
+            base_lock,
+            audited,
+        }))
     }
 
     fn interpreter(&self) -> Result<&Interpreter> {
@@ -86,6 +101,10 @@ impl Toolchain for Python {
 
     fn linter(&self) -> Option<&dyn Linter> {
         Some(&self.ruff)
+    }
+
+    fn packages(&self) -> Option<&dyn Packages> {
+        Some(self)
     }
 
     fn syntax(&self) -> Option<&dyn Syntax> {

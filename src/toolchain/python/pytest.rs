@@ -56,7 +56,7 @@ pub fn stamp() -> String {
 impl Python {
     /// Puts pytest, coverage and the plugin at the end of the path, behind the project and its own choices.
     pub(super) fn add_test_tools(&self) -> Result<()> {
-        let (settings, packages) = (self.pytest_settings()?.concat(), self.packages_in_venv()?);
+        let (settings, packages) = (self.pytest_settings()?.concat(), self.installed_in_venv()?.packages);
         let implied =
             IMPLIED_PLUGINS.iter().filter(|(words, _)| words.iter().any(|word| settings.contains(word)));
         let missing: Vec<&str> =

@@ -45,8 +45,10 @@ impl Greenkeep {
         std::os::unix::fs::symlink(tools, greenkeep.cache().join("tools")).unwrap();
         // No test may reach a `claude` that the machine happens to have.
         let greenkeep = greenkeep.env("GREENKEEP_CLAUDE", "/nonexistent/claude");
-        // Nor its desktop.
-        greenkeep.env("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent")
+        // Nor its desktop, nor a public advisory service.
+        greenkeep
+            .env("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent")
+            .advisories(super::Advisories::none())
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

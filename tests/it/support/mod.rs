@@ -1,17 +1,23 @@
 //! Sample repositories, the binary under test, and doubles for the services that cannot run here.
 
+mod advisories;
 pub mod crew;
 pub mod gitea;
 mod greenkeep;
 pub mod hosted;
+mod index;
 mod messages_api;
 pub mod proxy;
 mod repo;
+mod wheel;
 
+pub use advisories::Advisories;
 pub use gitea::{Gitea, GiteaRepo};
 pub use greenkeep::{Greenkeep, Ran};
+pub use index::Index;
 pub use messages_api::{Asked, MessagesApi, Say, Server};
 pub use repo::Repo;
+pub use wheel::Wheel;
 
 /// The value of a variable that `.ci/peers` sets.
 pub fn peer(variable: &str) -> std::path::PathBuf {

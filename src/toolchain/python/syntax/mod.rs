@@ -5,6 +5,7 @@ mod crossover;
 mod diff;
 mod faults;
 mod grammar;
+mod importers;
 mod imports;
 mod mutants;
 mod names;
@@ -20,6 +21,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use self::diff::{Diff, Hunk};
+pub use self::importers::lines_importing;
 use self::tree::{Node, Tree};
 use crate::toolchain::syntax::{
     Comment, Difference, Revision, Sources, Splice, Subjects, Syntax, Unreadable,

@@ -3,7 +3,7 @@
 //! Tests cannot show this: they load modules in their own order, and more of them than a real run does.
 
 mod definitions;
-mod modules;
+pub mod modules;
 mod users;
 
 use self::modules::Effect;

@@ -1,0 +1,183 @@
+//! A parsed lock, and what moved between two of them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use jiff::Timestamp;
+
+use super::{Pin, Range, Release, Version};
+
+#[derive(Debug, Clone, Default)]
+pub struct Lock {
+    /// Without the repository's own. A name may occur at several versions, each for other platforms.
+    pub packages: Vec<Locked>,
+    /// What the repository's own packages name, in any extra or group.
+    pub direct: BTreeSet<String>,
+    /// The versions that the repository asks for, by package.
+    pub ranges: Vec<(String, Range)>,
+    /// The versions of the language that it supports.
+    pub runtimes: Option<Range>,
+    /// The repository takes nothing that was published later.
+    pub cutoff: Option<Timestamp>,
+    /// The resolver's options, as far as the lock records them.
+    pub options: String,
+}
+
+#[derive(Debug, Clone)]
+pub struct Locked {
+    pub pin: Pin,
+    pub origin: Origin,
+    pub needs: BTreeSet<String>,
+    /// By file name.
+    pub hashes: BTreeMap<String, String>,
+    /// Where this version applies, if the package is locked at several.
+    pub condition: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Origin {
+    Index(String),
+    /// A git commit, a URL or a path.
+    Elsewhere(String),
+}
+
+/// A version that is new in the lock, or that takes another's place.
+#[derive(Debug, Clone, Copy)]
+pub struct Move<'a> {
+    /// `None` for a new package.
+    pub from: Option<&'a Locked>,
+    pub to: &'a Locked,
+}
+
+impl Lock {
+    pub fn named<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Locked> + Clone {
+        self.packages.iter().filter(move |it| it.pin.name == name)
+    }
+
+    pub fn get(&self, pin: &Pin) -> Option<&Locked> {
+        self.packages.iter().find(|it| it.pin == *pin)
+    }
+
+    /// Each version that went is paired with the nearest above it, and each that came with the nearest below.
+    pub fn moves_to<'a>(&'a self, after: &'a Self) -> Vec<Move<'a>> {
+        let by_version = |it: &&Locked| it.pin.version.clone();
+        let mut moves = Vec::new();
+        for from in self.packages.iter().filter(|it| after.get(&it.pin).is_none()) {
+            let all = after.named(&from.pin.name);
+            let above = all.clone().filter(|it| it.pin > from.pin).min_by_key(by_version);
+            moves.extend(above.or(all.max_by_key(by_version)).map(|to| Move { from: Some(from), to }));
+        }
+        for to in after.packages.iter().filter(|it| self.get(&it.pin).is_none()) {
+            if moves.iter().all(|it| it.to.pin != to.pin) {
+                let all = self.named(&to.pin.name);
+                let below = all.clone().filter(|it| it.pin < to.pin).max_by_key(by_version);
+                moves.push(Move { from: below.or(all.min_by_key(by_version)), to });
+            }
+        }
+        moves
+    }
+
+    /// Every package that needs this one, at any remove.
+    pub fn dependents<'a>(&'a self, name: &'a str) -> BTreeSet<&'a str> {
+        let (mut found, mut pending) = (BTreeSet::new(), vec![name]);
+        while let Some(name) = pending.pop() {
+            let needing = self.packages.iter().filter(|it| it.needs.contains(name));
+            pending.extend(needing.map(|it| it.pin.name.as_str()).filter(|&it| found.insert(it)));
+        }
+        found
+    }
+
+    /// What keeps the repository from replacing `current` with a release of the same package.
+    pub fn objection(&self, current: &Pin, releases: &[Release], release: &Release) -> Option<String> {
+        // A range that the current version breaks is one for another platform.
+        let mut ranges =
+            self.ranges.iter().filter(|it| it.0 == current.name && it.1.contains(&current.version));
+        if let Some((name, range)) = ranges.find(|(_, range)| !range.contains(&release.version)) {
+            return Some(format!("the project asks for {name}{range}"));
+        }
+        if release.yanked {
+            return Some("it is yanked".to_owned());
+        }
+        if release.version.any_prerelease() && !current.version.any_prerelease() {
+            return Some("it is a pre-release".to_owned());
+        }
+        if self.cutoff.zip(release.published).is_some_and(|(cutoff, published)| published > cutoff) {
+            return Some("it is newer than the project's cutoff date".to_owned());
+        }
+        let oldest = self.oldest_runtime(Release::find(releases, &current.version))?;
+        let dropped = release.runtimes.as_ref().is_some_and(|range| !range.contains(&oldest));
+        dropped.then(|| format!("it drops version {oldest} of the language, which the project supports"))
+    }
+
+    /// The oldest version of the language on which the repository uses this release.
+    fn oldest_runtime(&self, release: Option<&Release>) -> Option<Version> {
+        let ranges = || self.runtimes.iter().chain(release.and_then(|it| it.runtimes.as_ref()));
+        let bounds = ranges().flat_map(|range| range.iter()).map(|bound| bound.version());
+        bounds.filter(|version| ranges().all(|range| range.contains(version))).min().cloned()
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (Self::Index(place) | Self::Elsewhere(place)) = self;
+        f.write_str(&crate::text::one_line(place, 200))
+    }
+}
+
+impl fmt::Display for Move<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.from {
+            Some(from) => write!(f, "{} to {}", from.pin, self.to.pin.version),
+            None => write!(f, "{} (new)", self.to.pin),
+        }
+    }
+}
+
+#[cfg(test)]
+impl Lock {
+    /// From pins such as `alpha 1.0`, all of one index.
+    pub fn of(pins: &[&str]) -> Self {
+        let locked = |pin: &&str| {
+            let (name, version) = pin.split_once(' ').unwrap();
+            let pin = Pin { name: name.to_owned(), version: version.parse().unwrap() };
+            let (needs, hashes, condition) = Default::default();
+            Locked { pin, origin: Origin::Index("index".to_owned()), needs, hashes, condition }
+        };
+        Self { packages: pins.iter().map(locked).collect(), ..Self::default() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn moves(before: &[&str], after: &[&str]) -> Vec<String> {
+        Lock::of(before).moves_to(&Lock::of(after)).iter().map(Move::to_string).collect()
+    }
+
+    #[test]
+    fn versions_are_paired_also_where_a_package_is_locked_at_several() {
+        assert_eq!(moves(&["a 1", "b 1", "c 2"], &["a 1.0", "c 1", "d 1"]), ["c 2 to 1", "d 1 (new)"]);
+        assert_eq!(moves(&["a 1", "a 2"], &["a 1.1", "a 2"]), ["a 1 to 1.1"]);
+        assert_eq!(moves(&["a 1", "a 2"], &["a 2"]), ["a 1 to 2"]);
+        assert_eq!(moves(&["a 1"], &["a 1", "a 2"]), ["a 1 to 2"]);
+    }
+
+    #[test]
+    fn a_release_must_suit_the_ranges_the_cutoff_and_the_oldest_runtime_in_use() {
+        let range = |text: &str| text.parse::<Range>().unwrap();
+        let release =
+            |version, runtimes| Release { runtimes: Some(range(runtimes)), ..Release::of(version, 30) };
+        let mut lock = Lock { runtimes: Some(range(">=3.10")), ..Lock::of(&["a 1.0"]) };
+        lock.ranges = vec![("a".into(), range("<1.5")), ("a".into(), range(">=2"))];
+        lock.cutoff = Release::of("0", 10).published;
+        let objection =
+            |current, next| lock.objection(&lock.packages[0].pin, &[release("1.0", current)], &next);
+        assert_eq!(objection(">=3.8", release("1.1", ">=3.10")), None);
+        assert_eq!(objection(">=3.12", release("1.1", ">=3.11")), None);
+        assert!(objection(">=3.8", release("1.1", ">=3.11")).unwrap().contains("drops version 3.10"));
+        assert_eq!(objection(">=3.8", release("1.5", ">=3.8")).unwrap(), "the project asks for a<1.5");
+        assert_eq!(objection(">=3.8", release("1.1rc1", ">=3.8")).unwrap(), "it is a pre-release");
+        assert!(objection(">=3.8", Release::of("1.1", 9)).unwrap().contains("cutoff"));
+    }
+}

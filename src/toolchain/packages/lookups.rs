@@ -1,0 +1,118 @@
+//! What one run has learnt from the advisory service and the indexes, so that it asks each question once.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use anyhow::Result;
+
+use super::{Audits, Listing, Pin};
+use crate::failure::{Failure, Outage};
+use crate::text;
+
+type Answer = Result<Listing, Outage>;
+
+#[derive(Default)]
+pub struct Lookups {
+    audits: Mutex<Audits>,
+    /// The run's repositories, until the first audit has covered them. It is held while an audit runs.
+    expected: Mutex<Vec<String>>,
+    listings: Mutex<HashMap<String, Arc<OnceLock<Answer>>>>,
+}
+
+impl Lookups {
+    /// Forgets every answer. `repos` are named as in their settings.
+    pub fn begin_run(&self, repos: impl Iterator<Item = String>) {
+        *lock(&self.expected) = repos.collect();
+        lock(&self.audits).clear();
+        lock(&self.listings).clear();
+    }
+
+    /// An auditor is slow to start, so its first start also covers what the fleet needed the last time.
+    pub fn audit(
+        &self,
+        memory: &Path,
+        pins: &BTreeSet<Pin>,
+        ask: impl Fn(&BTreeSet<Pin>) -> Result<Audits>,
+    ) -> Result<Audits> {
+        let unknown = || -> BTreeSet<Pin> {
+            let known = lock(&self.audits);
+            pins.iter().filter(|pin| !known.contains_key(pin)).cloned().collect()
+        };
+        if !unknown().is_empty() {
+            let mut expected = lock(&self.expected);
+            let own = unknown();
+            if !own.is_empty() {
+                let mut all = own.clone();
+                all.extend(expected.drain(..).flat_map(|repo| recall(memory, &repo)));
+                let answers = match ask(&all) {
+                    // Another repository's package may be what it fails on.
+                    Err(error) if all != own && !error.is_interruption() => ask(&own),
+                    answers => answers,
+                };
+                lock(&self.audits).extend(answers?);
+            }
+        }
+        let known = lock(&self.audits);
+        let answer =
+            |pin| known.get(pin).cloned().unwrap_or_else(|| Err("the auditor left it out".to_owned()));
+        Ok(pins.iter().map(|pin| (pin.clone(), answer(pin))).collect())
+    }
+
+    /// Keeps the questions for the next run, and never the answers. Losing them only costs time.
+    pub fn remember(memory: &Path, repo: &str, pins: &BTreeSet<Pin>) {
+        let _ = std::fs::create_dir_all(memory);
+        let _ = std::fs::write(file(memory, repo), serde_json::to_vec(pins).unwrap_or_default());
+    }
+
+    /// Whoever wants the same page meanwhile waits for this answer.
+    pub fn listing(&self, page: &str, ask: impl FnOnce() -> Answer) -> Answer {
+        let answer = lock(&self.listings).entry(page.to_owned()).or_default().clone();
+        answer.get_or_init(ask).clone()
+    }
+}
+
+fn recall(memory: &Path, repo: &str) -> Vec<Pin> {
+    serde_json::from_slice(&std::fs::read(file(memory, repo)).unwrap_or_default()).unwrap_or_default()
+}
+
+fn file(memory: &Path, repo: &str) -> PathBuf {
+    memory.join(text::short_hash([repo])).with_extension("json")
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    fn pins(names: &str) -> BTreeSet<Pin> {
+        names.chars().map(|name| Pin { name: name.into(), version: "1".parse().unwrap() }).collect()
+    }
+
+    #[test]
+    fn one_audit_serves_the_fleet_and_one_bad_package_does_not_fail_the_others() {
+        let (memory, lookups) = (tempfile::tempdir().unwrap(), Lookups::default());
+        let asked = RefCell::new(Vec::<String>::new());
+        let audit = |names| {
+            let ask = |pins: &BTreeSet<Pin>| {
+                asked.borrow_mut().push(pins.iter().map(|pin| pin.name.as_str()).collect());
+                anyhow::ensure!(pins.iter().all(|pin| pin.name != "x"), "crashed");
+                Ok(pins.iter().map(|pin| (pin.clone(), Ok(Vec::new()))).collect())
+            };
+            assert!(lookups.audit(memory.path(), &pins(names), ask).unwrap().values().all(Result::is_ok));
+        };
+        Lookups::remember(memory.path(), "second", &pins("bc"));
+        Lookups::remember(memory.path(), "broken", &pins("x"));
+        lookups.begin_run(["first", "second"].map(str::to_owned).into_iter());
+        ["", "ab", "bc", "cd"].map(audit);
+        assert_eq!(asked.take(), ["abc", "d"]);
+        lookups.begin_run(["broken".to_owned()].into_iter());
+        audit("a");
+        assert_eq!(asked.take(), ["ax", "a"]);
+    }
+}

@@ -1,0 +1,131 @@
+//! Runs pip-audit. Its exit code says little: 0 may mean that it skipped everything, and 1 that it crashed.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::super::tools::Tools;
+use super::{in_parallel, normalized};
+use crate::failure::Outage;
+use crate::process::{Cmd, Pass, Status};
+use crate::text;
+use crate::toolchain::packages::{Advisory, Audits, Pin};
+
+const PINNED: &str = "pip-audit==2.10.1";
+
+/// It asks about one package at a time, so a long list is shared among several of it.
+const PINS_PER_PROCESS: usize = 250;
+const PROCESSES: usize = 4;
+
+#[derive(Deserialize)]
+struct Report {
+    dependencies: Vec<Dependency>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    name: String,
+    version: Option<String>,
+    vulns: Option<Vec<Vulnerability>>,
+    skip_reason: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Vulnerability {
+    id: String,
+    aliases: BTreeSet<String>,
+    description: String,
+    fix_versions: Vec<String>,
+}
+
+pub fn run(tools: &Tools, pins: &BTreeSet<Pin>) -> Result<Audits> {
+    let program = tools.program("pip-audit", PINNED)?;
+    let pins: Vec<&Pin> = pins.iter().collect();
+    let shares: Vec<&[&Pin]> = pins.chunks(PINS_PER_PROCESS).collect();
+    Ok(in_parallel(&shares, PROCESSES, |share| run_one(&program, share))?.into_iter().flatten().collect())
+}
+
+/// Unlike a requirements file, a `pylock.toml` may hold several versions of a package. Nothing is built.
+fn run_one(program: &Path, pins: &[&Pin]) -> Result<Audits> {
+    tracing::debug!("pip-audit is started for {}", text::count(pins.len(), "package"));
+    let folder = tempfile::tempdir()?;
+    let list = toml::to_string(&json!({"lock-version": "1.0", "packages": pins}))?;
+    fs_err::write(folder.path().join("pylock.toml"), list)?;
+    let output = Cmd::new(program)
+        .pass(Pass::Named(&["PIP_AUDIT_*"]))
+        .cwd(folder.path())
+        .args(["--locked", ".", "--cache-dir=cache", "--format=json", "--output=stdout"])
+        .args(["--desc=on", "--aliases=on", "--progress-spinner=off"])
+        .run()?;
+    match (serde_json::from_slice(&output.stdout), &output.status) {
+        (Ok(report), _) => Ok(audits(&report, pins)),
+        (Err(_), Status::Exited(1) | Status::TimedOut) => {
+            let complaint = output.complaint();
+            let cause = complaint.lines().last().unwrap_or_default();
+            Err(Outage::error("the advisory service", format!("pip-audit: {}", text::one_line(cause, 300))))
+        }
+        (Err(_), _) => bail!("pip-audit {}", output.complaint()),
+    }
+}
+
+fn audits(report: &Report, pins: &[&Pin]) -> Audits {
+    let audit = |pin: &Pin| {
+        let named = || report.dependencies.iter().filter(|it| normalized(&it.name) == pin.name);
+        let is_pin = |it: &&Dependency| {
+            it.version.as_ref().and_then(|it| it.parse().ok()).as_ref() == Some(&pin.version)
+        };
+        if let Some(found) = named().find(is_pin).and_then(|it| it.vulns.as_ref()) {
+            return Ok(advisories(found));
+        }
+        // What follows the colon names the package again.
+        let reason = named().find_map(|it| it.skip_reason.as_deref()?.split(':').next());
+        Err(text::one_line(reason.unwrap_or("pip-audit left it out"), 200))
+    };
+    pins.iter().map(|&pin| (pin.clone(), audit(pin))).collect()
+}
+
+/// pip-audit lists a flaw twice if two databases know it.
+fn advisories(found: &[Vulnerability]) -> Vec<Advisory> {
+    let mut advisories: Vec<Advisory> = Vec::new();
+    for it in found {
+        let advisory = Advisory {
+            id: text::one_line(&it.id, 40),
+            aliases: it.aliases.clone(),
+            summary: text::one_line(&it.description, 200),
+            fixed_in: it.fix_versions.iter().filter_map(|version| version.parse().ok()).collect(),
+        };
+        match advisories.iter_mut().find(|known| known.is_among(std::slice::from_ref(&advisory))) {
+            Some(known) => {
+                known.aliases.extend(advisory.aliases.into_iter().chain([advisory.id]));
+                known.fixed_in.extend(advisory.fixed_in);
+            }
+            None => advisories.push(advisory),
+        }
+    }
+    advisories.sort_by(|a, b| a.id.cmp(&b.id));
+    advisories
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toolchain::packages::Lock;
+
+    #[test]
+    fn a_package_that_was_skipped_or_left_out_is_never_clean() {
+        let report = json!({"dependencies": [
+            {"name": "a", "version": "1", "vulns": []},
+            {"name": "a", "skip_reason": "Dependency not found on PyPI and could not be audited: a (2)"},
+        ]});
+        let lock = Lock::of(&["a 1.0", "a 2", "b 1"]);
+        let pins: Vec<&Pin> = lock.packages.iter().map(|it| &it.pin).collect();
+        let audits = audits(&serde_json::from_value(report).unwrap(), &pins);
+        let said: Vec<_> =
+            audits.values().map(|it| it.as_ref().map(Vec::len).map_err(String::as_str)).collect();
+        let skipped = "Dependency not found on PyPI and could not be audited";
+        assert_eq!(said, [Ok(0), Err(skipped), Err("pip-audit left it out")]);
+    }
+}

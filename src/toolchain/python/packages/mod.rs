@@ -1,0 +1,105 @@
+//! A Python project's dependencies: uv locks them, pip-audit audits them, and a simple index lists them.
+
+mod audit;
+mod index;
+mod lock;
+mod modules;
+mod relock;
+
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+
+use super::{Python, syntax};
+use crate::toolchain::packages::{Audits, Bump, Limit, Listing, Lock, Locked, Lookups, Names, Packages, Pin};
+
+impl Packages for Python {
+    fn names(&self) -> &'static Names {
+        &Names { lock_file: "uv.lock", dependabot_ecosystems: &["uv", "pip"], renovate_manager: "pep621" }
+    }
+
+    fn lock_path(&self) -> Option<&str> {
+        self.project.lock.as_deref()
+    }
+
+    fn parse_lock(&self, text: &str) -> Result<Lock> {
+        lock::parse(text).context("uv.lock cannot be read")
+    }
+
+    fn base_lock(&self) -> Result<Option<&Lock>> {
+        if let Some(lock) = self.base_lock.get() {
+            return Ok(Some(lock));
+        }
+        let Some(path) = self.lock_path() else { return Ok(None) };
+        let lock = self.parse_lock(&self.site.checkout.read_base(path)?.unwrap_or_default())?;
+        Ok(Some(self.base_lock.get_or_init(|| lock)))
+    }
+
+    fn audit(&self, pins: &BTreeSet<Pin>) -> Result<Audits> {
+        let (site, mut audited) = (&self.site, self.audited.borrow_mut());
+        let memory = site.paths.cache.join("pip-audit");
+        let audits = site.lookups.audit(&memory, pins, |pins| audit::run(&self.tools, pins))?;
+        if !pins.is_subset(&audited) {
+            audited.extend(pins.iter().cloned());
+            Lookups::remember(&memory, &site.settings.path, &audited);
+        }
+        Ok(audits)
+    }
+
+    fn releases(&self, packages: &[&Locked]) -> Result<Vec<Listing>> {
+        let (lookups, folder) = (&self.site.lookups, self.site.checkout.root().join(self.lock_folder()));
+        in_parallel(packages, 8, |package| index::releases(lookups, &folder, package))
+    }
+
+    fn relock(&self, base: &Lock, bump: &Bump, limits: &[Limit]) -> Result<Result<String, String>> {
+        self.run_uv_lock(base, bump, limits)
+    }
+
+    fn locker(&self) -> Result<String> {
+        Ok(format!("uv {}", self.tools.uv()?.version))
+    }
+
+    fn modules(&self, package: &str) -> Result<BTreeSet<String>> {
+        modules::of_installed(&self.site_packages()?, package)
+    }
+
+    fn imports(&self, source: &str, module: &str) -> Vec<u32> {
+        syntax::lines_importing(source, module)
+    }
+}
+
+impl Python {
+    /// Empty, or ending in a slash.
+    fn lock_folder(&self) -> &str {
+        self.lock_path().and_then(|path| path.strip_suffix("uv.lock")).unwrap_or_default()
+    }
+}
+
+/// A package's name as PEP 503 compares it.
+fn normalized(name: &str) -> String {
+    name.to_lowercase().split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-")
+}
+
+/// For work that mostly waits on the network. It starts no further item once one has failed.
+fn in_parallel<T: Sync, R: Send>(
+    items: &[T],
+    threads: usize,
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let mut results: Vec<Option<Result<R>>> = items.iter().map(|_| None).collect();
+    let queue = Mutex::new(Some(items.iter().zip(&mut results)));
+    let next = || queue.lock().ok()?.as_mut()?.next();
+    std::thread::scope(|scope| {
+        for _ in 0..threads.min(items.len()) {
+            scope.spawn(|| {
+                while let Some((item, result)) = next() {
+                    if result.insert(work(item)).is_err() {
+                        let _ = queue.lock().map(|mut queue| queue.take());
+                    }
+                }
+            });
+        }
+    });
+    results.into_iter().flatten().collect()
+}

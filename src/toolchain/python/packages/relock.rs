@@ -1,0 +1,102 @@
+//! Asks uv to move one package in the lock. It may build, so it runs in the sandbox.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+
+use super::super::Python;
+use super::super::tools::reach_index;
+use crate::process::Cmd;
+use crate::text;
+use crate::toolchain::packages::{Bump, Limit, Lock, Locked, Origin, Packages};
+
+const INDEX_VARIABLES: &[&str] =
+    &["UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"];
+
+/// uv would record these in the lock, and `uv lock --locked` would then fail for everyone else.
+const RECORDED_VARIABLES: &[&str] =
+    &["UV_EXCLUDE_NEWER", "UV_RESOLUTION", "UV_PRERELEASE", "UV_FORK_STRATEGY"];
+
+impl Python {
+    pub(super) fn run_uv_lock(
+        &self,
+        base: &Lock,
+        bump: &Bump,
+        limits: &[Limit],
+    ) -> Result<Result<String, String>> {
+        let checkout = &self.site.checkout;
+        checkout.switch_to(None)?;
+        let uv = self
+            .uv(["lock", "--python"])?
+            .arg(&self.interpreter()?.path)
+            .args(requirements(base, bump, limits).iter().map(|it| format!("--upgrade-package={it}")));
+        let output = reach_index(&self.as_the_lock_was_made(uv, base)?)?;
+        if !output.success() {
+            return Ok(Err(text::one_line(&format!("uv lock {}", output.complaint()), 600)));
+        }
+        checkout.read(self.lock_path().context("there is no lock")?)?.context("uv removed the lock").map(Ok)
+    }
+
+    /// With the user's own index settings, uv would rewrite the source of every package.
+    fn as_the_lock_was_made(&self, mut uv: Cmd, base: &Lock) -> Result<Cmd> {
+        let mut declared = String::new();
+        for file in ["pyproject.toml", "uv.toml"] {
+            declared +=
+                &self.site.checkout.read(&format!("{}{file}", self.lock_folder()))?.unwrap_or_default();
+        }
+        let index = |package: &Locked| match &package.origin {
+            Origin::Index(index) => Some(index.clone()),
+            Origin::Elsewhere(_) => None,
+        };
+        let mut undeclared: BTreeSet<String> = base.packages.iter().filter_map(index).collect();
+        undeclared.retain(|index| !declared.contains(index.as_str()));
+        for name in INDEX_VARIABLES {
+            let (value, before) = (std::env::var(name).unwrap_or_default(), undeclared.len());
+            undeclared.retain(|index| !value.contains(index.as_str()));
+            if undeclared.len() == before {
+                uv = uv.without(name);
+            }
+        }
+        if base.options.is_empty() {
+            uv = RECORDED_VARIABLES.iter().fold(uv, |uv, name| uv.without(name));
+        }
+        let only = undeclared.first().filter(|index| undeclared.len() == 1 && index.starts_with("http"));
+        Ok(uv.envs(only.map(|index| ("UV_DEFAULT_INDEX", index))))
+    }
+}
+
+/// Where a package is locked at several versions, the others are held still.
+fn requirements(base: &Lock, bump: &Bump, limits: &[Limit]) -> Vec<String> {
+    let pins = base.named(&bump.from.name).map(|Locked { pin, condition, .. }| {
+        let version = if *pin == bump.from { &bump.to } else { &pin.version };
+        format!("{}=={version}{}", pin.name, condition.as_ref().map_or(String::new(), |it| format!("; {it}")))
+    });
+    let limits = limits.iter().map(|limit| match limit {
+        Limit::Below(name, version) => format!("{name}<{version}"),
+        Limit::Not(name, versions) => {
+            format!("{name}{}", versions.iter().map(|it| format!("!={it}")).collect::<Vec<_>>().join(","))
+        }
+    });
+    pins.chain(limits).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_bumped_version_of_a_package_that_is_locked_twice_moves() {
+        let mut lock = Lock::of(&["a 1.0", "a 2.0", "b 1.0"]);
+        lock.packages[0].condition = Some("(os_name == 'nt')".into());
+        lock.packages[1].condition = Some("(os_name != 'nt')".into());
+        let bump = Bump {
+            from: lock.packages[0].pin.clone(),
+            to: "1.1".parse().unwrap(),
+            fixes: Vec::new(),
+            min_age_days: 0,
+        };
+        let limit = Limit::Not("b".into(), vec!["1.1".parse().unwrap(), "1.2".parse().unwrap()]);
+        let expected = ["a==1.1; (os_name == 'nt')", "a==2.0; (os_name != 'nt')", "b!=1.1,!=1.2"];
+        assert_eq!(requirements(&lock, &bump, &[limit]), expected);
+    }
+}
