@@ -1,10 +1,14 @@
 //! Arguments and printing: a file per subcommand.
 
+mod ask;
 mod daemon;
 mod demo;
+mod doctor;
 mod exit;
 mod gate;
+mod generate;
 mod guard;
+mod init;
 mod logging;
 mod output;
 mod pause;
@@ -14,6 +18,7 @@ mod retry;
 mod run;
 mod status;
 mod trust;
+mod ui;
 mod verify;
 
 use std::ffi::OsString;
@@ -49,12 +54,12 @@ enum Command {
     Demo(run::Work),
     /// List every finding, and why it is or is not workable; changes nothing
     Findings(run::FindingsArgs),
-    /// Show how far each category of ticket is trusted
-    Trust(trust::TrustArgs),
-    /// Hold the checked-out greenkeep/* branch to its base's policy; runs none of its code
-    Verify(verify::VerifyArgs),
-    #[command(hide = true)]
-    Guard(guard::GuardArgs),
+    /// Add a repository: its forge, token, tracker and tests, and what starts the hourly run
+    Init(init::InitArgs),
+    /// Check the setup, and say how to mend what is wrong
+    Doctor,
+    /// Serve the dashboard on 127.0.0.1
+    Ui(ui::UiArgs),
     /// Show today's budget, what needs you, and each repository's last run
     Status,
     /// Work on a parked, declined or ignored finding again
@@ -70,6 +75,18 @@ enum Command {
     Daemon(daemon::DaemonArgs),
     /// Judge any diff as a small source fix; no model is called
     Gate(gate::GateArgs),
+    /// Show how far each category of ticket is trusted
+    Trust(trust::TrustArgs),
+    /// Hold the checked-out greenkeep/* branch to its base's policy; runs none of its code
+    Verify(verify::VerifyArgs),
+    #[command(hide = true)]
+    Guard(guard::GuardArgs),
+    /// Print a shell's completion script
+    Completions(generate::CompletionsArgs),
+    /// Print the JSON schema of the config or of the policy
+    Schema(generate::SchemaArgs),
+    /// Print the man page
+    Man,
 }
 
 #[derive(Args, Clone)]
@@ -121,6 +138,12 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
         Command::Trust(args) => trust::trust(&args, global),
         Command::Verify(args) => verify::verify(&args, global),
         Command::Guard(args) => guard::guard(&args),
+        Command::Init(args) => init::init(&args, global),
+        Command::Doctor => doctor::doctor(global),
+        Command::Ui(args) => ui::ui(&args, global),
+        Command::Completions(args) => generate::completions(&args),
+        Command::Schema(args) => generate::schema(&args),
+        Command::Man => generate::man(),
         Command::Status => status::status(global),
         Command::Retry(args) => retry::retry(&args, global),
         Command::Ignore(args) => retry::ignore(&args, global),
@@ -132,7 +155,14 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
 }
 
 /// Inserts `run` unless the first word after the options of every command is a command.
+/// Under the name `greenkeep-ui`, the command is always `ui`.
 fn with_default_command(mut args: Vec<OsString>) -> Vec<OsString> {
+    if args
+        .first()
+        .is_some_and(|program| PathBuf::from(program).file_stem().is_some_and(|it| it == "greenkeep-ui"))
+    {
+        args.splice(..1, ["greenkeep".into(), "ui".into()]);
+    }
     let is_global = |word: &str| {
         let is_short =
             word.strip_prefix('-').is_some_and(|letters| letters.chars().all(|c| "vq".contains(c)));

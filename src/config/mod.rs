@@ -8,6 +8,7 @@ mod secrets;
 mod services;
 mod tracker;
 mod user;
+mod write;
 
 pub use parse::{parse, read_settings};
 pub use paths::{Paths, expand_home};
@@ -17,3 +18,4 @@ pub use secrets::{Secrets, read_env_file};
 pub use services::*;
 pub use tracker::{TrackerKind, TrackerSettings};
 pub use user::Config;
+pub use write::write_private;

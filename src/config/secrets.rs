@@ -12,6 +12,7 @@ use crate::mask;
 #[derive(Default, Clone)]
 pub struct Secrets {
     from_file: BTreeMap<String, String>,
+    on_trial: BTreeMap<String, String>,
 }
 
 impl Secrets {
@@ -28,14 +29,26 @@ impl Secrets {
 
     /// For a variable that is no secret, such as an address.
     pub fn plain(&self, name: &str) -> Option<String> {
-        let values = [std::env::var(name).ok(), self.from_file.get(name).cloned()];
+        let values =
+            [self.on_trial.get(name).cloned(), std::env::var(name).ok(), self.from_file.get(name).cloned()];
         values.into_iter().flatten().map(|value| value.trim().to_owned()).find(|value| !value.is_empty())
+    }
+
+    /// The env file's own value, which is all that a run from cron has.
+    pub fn saved(&self, name: &str) -> Option<String> {
+        self.from_file.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    /// With this value over any other, to try it out.
+    pub fn with(mut self, name: &str, value: &str) -> Self {
+        self.on_trial.insert(name.to_owned(), value.to_owned());
+        self
     }
 }
 
 impl FromIterator<(String, String)> for Secrets {
     fn from_iter<T: IntoIterator<Item = (String, String)>>(pairs: T) -> Self {
-        Self { from_file: pairs.into_iter().collect() }
+        Self { from_file: pairs.into_iter().collect(), ..Self::default() }
     }
 }
 

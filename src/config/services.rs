@@ -57,11 +57,13 @@ pub struct ForgeSettings {
     pub token_env: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
+#[value(rename_all = "lower")]
 pub enum ForgeKind {
     GitHub,
     #[serde(alias = "forgejo")]
+    #[value(alias = "forgejo")]
     Gitea,
     GitLab,
 }

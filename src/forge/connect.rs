@@ -42,7 +42,7 @@ pub fn connect(
 }
 
 /// The forge, and the repository's path on it.
-fn locate(remote: &Remote, forges: &[ForgeSettings]) -> Option<(ForgeSettings, String)> {
+pub fn locate(remote: &Remote, forges: &[ForgeSettings]) -> Option<(ForgeSettings, String)> {
     let public = [(ForgeKind::GitHub, "https://github.com"), (ForgeKind::GitLab, "https://gitlab.com")]
         .map(|(kind, url)| ForgeSettings { kind, url: Url::parse(url).expect("valid"), token_env: None });
     let host = match remote.host.as_str() {
@@ -72,7 +72,7 @@ fn locate(remote: &Remote, forges: &[ForgeSettings]) -> Option<(ForgeSettings, S
 }
 
 /// The well-known variables hold tokens for the public sites, and so serve no other host.
-fn variables(settings: &ForgeSettings) -> Vec<&str> {
+pub fn token_variables(settings: &ForgeSettings) -> Vec<&str> {
     match (&settings.token_env, settings.url.as_str()) {
         (Some(name), _) => vec![name],
         (None, "https://github.com/") => vec!["GH_TOKEN", "GITHUB_TOKEN"],
@@ -83,7 +83,7 @@ fn variables(settings: &ForgeSettings) -> Vec<&str> {
 
 /// The token, and where it came from.
 fn find_token(settings: &ForgeSettings, secrets: &Secrets) -> Result<(SecretString, String)> {
-    let names = variables(settings);
+    let names = token_variables(settings);
     if let Some(found) = names.iter().find_map(|&name| Some((secrets.get(name)?, name.to_owned()))) {
         return Ok(found);
     }
@@ -152,9 +152,12 @@ mod tests {
 
     #[test]
     fn a_public_sites_token_is_never_offered_to_another_host() {
-        assert_eq!(variables(&forge(ForgeKind::GitHub, "https://github.com")), ["GH_TOKEN", "GITHUB_TOKEN"]);
+        assert_eq!(
+            token_variables(&forge(ForgeKind::GitHub, "https://github.com")),
+            ["GH_TOKEN", "GITHUB_TOKEN"]
+        );
         for url in ["https://git.test", "http://github.com", "https://gitlab.com:8443"] {
-            assert!(variables(&forge(ForgeKind::GitHub, url)).is_empty(), "{url}");
+            assert!(token_variables(&forge(ForgeKind::GitHub, url)).is_empty(), "{url}");
         }
     }
 

@@ -75,8 +75,11 @@ pub struct Running {
 impl Running {
     pub(super) fn start(cmd: &Cmd) -> Result<Self> {
         tracing::debug!("running {cmd}");
-        let (mut stdin, stdout, stderr) =
-            (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
+        let stream = || match &cmd.log {
+            Some(log) => File::options().read(true).append(true).open(log),
+            None => tempfile::tempfile(),
+        };
+        let (mut stdin, stdout, stderr) = (tempfile::tempfile()?, stream()?, stream()?);
         stdin.write_all(&cmd.stdin)?;
         stdin.rewind()?;
         let mut command = match &cmd.sandbox {

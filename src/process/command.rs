@@ -17,6 +17,7 @@ pub struct Cmd {
     pub(super) env: BTreeMap<OsString, OsString>,
     pub(super) cwd: Option<PathBuf>,
     pub(super) stdin: Vec<u8>,
+    pub(super) log: Option<PathBuf>,
     pub(super) timeout: Duration,
     pub(super) sandbox: Option<Sandbox>,
 }
@@ -29,6 +30,7 @@ impl Cmd {
             env: environment::for_all().collect(),
             cwd: None,
             stdin: Vec::new(),
+            log: None,
             timeout: Duration::from_secs(300),
             sandbox: None,
         }
@@ -75,6 +77,12 @@ impl Cmd {
 
     pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.stdin = input.into();
+        self
+    }
+
+    /// Both streams go to the end of this file, where they can be read while the child runs.
+    pub fn print_to(mut self, file: &Path) -> Self {
+        self.log = Some(file.to_owned());
         self
     }
 

@@ -4,6 +4,7 @@
 
 mod events;
 mod findings;
+mod history;
 mod holds;
 mod memory;
 mod open;
@@ -19,6 +20,7 @@ use rusqlite::Connection;
 
 pub use events::{Event, EventKind};
 pub use findings::{Attempt, KnownFinding};
+pub use history::Measured;
 pub use holds::{Cause, Hold, Strikes};
 pub use pulls::{KnownPull, PullStatus};
 pub use repos::{KnownRepo, Tally, Visit, VisitResult};

@@ -21,14 +21,28 @@ pub use coverage::{Coverage, Reach};
 pub use lint::*;
 #[cfg(test)]
 pub use python::PythonSyntax;
+pub use python::survey;
 pub use site::{Access, Site};
 pub use test_names::TestNames;
 pub use testing::*;
 
+use crate::config::CommandSettings;
 use crate::failure::problem;
 use crate::process::Cmd;
 
+/// What the toolchains may look for on PATH.
+pub const PROGRAMS: &[&str] = &["uv", "python3", "node", "npm", "pnpm", "yarn", "bun", "cargo", "go", "make"];
+
+/// How a repository is installed, tested and linted, in words for its owner.
+pub struct Stack {
+    pub name: &'static str,
+    pub commands: CommandSettings,
+    /// greenkeep puts these commands together itself, and takes only further arguments for the tests.
+    pub is_built_in: bool,
+}
+
 pub trait Toolchain {
+    fn stack(&self) -> Stack;
     /// Names the interpreter, the tools and the settings on which a test's result depends.
     fn stamp(&self) -> Result<String>;
     /// Makes the environment match the work tree as it is now. It returns at once if it already does.

@@ -90,6 +90,10 @@ pub fn shell(site: &Site, line: &str, access: Access) -> Cmd {
 }
 
 impl Toolchain for Commands {
+    fn stack(&self) -> super::Stack {
+        super::Stack { name: "Shell commands", commands: self.lines.clone(), is_built_in: false }
+    }
+
     fn stamp(&self) -> Result<String> {
         Ok(text::short_hash([format!("{:?}", self.lines)]))
     }

@@ -29,6 +29,7 @@ use interpreter::Interpreter;
 use project::Project;
 use ruff::Ruff;
 pub use syntax::PythonSyntax;
+pub use tools::survey;
 use tools::{BIN, Tools};
 
 pub static TEST_NAMES: LazyLock<TestNames> =
@@ -76,6 +77,17 @@ impl Python {
 }
 
 impl Toolchain for Python {
+    fn stack(&self) -> super::Stack {
+        let from = self.project.lock.as_deref().unwrap_or("what the project declares");
+        let args = self.site.settings.pytest_args.iter().map(|arg| format!(" {arg}"));
+        let commands = crate::config::CommandSettings {
+            install: Some(format!("uv, from {from}")),
+            test: Some(format!("pytest{}", args.collect::<String>())),
+            lint: Some("ruff".to_owned()),
+        };
+        super::Stack { name: "Python", commands, is_built_in: true }
+    }
+
     fn stamp(&self) -> Result<String> {
         let settings = &self.site.settings;
         let settings = format!("{:?}", (&settings.pytest_args, &settings.exclude_newer));

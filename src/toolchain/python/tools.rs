@@ -95,6 +95,21 @@ impl Tools {
     }
 }
 
+/// What there is to work on Python projects with. Nothing is installed.
+pub fn survey() -> Result<String> {
+    let python = find_program("python3").or_else(|| find_program("python"));
+    let python = python.and_then(|path| Cmd::new(path).pass(Pass::Home).arg("--version").read().ok());
+    match (find_program("uv").and_then(|path| Uv::at(&path)), python) {
+        (Some(uv), Some(python)) => Ok(format!("uv {}, {python}", uv.version)),
+        (Some(uv), None) => Ok(format!("uv {}, which downloads Python when it is needed", uv.version)),
+        (None, Some(python)) => Ok(format!("{python}, whose pip puts {PINNED_UV} into greenkeep's cache")),
+        (None, None) => Err(problem(
+            "neither uv nor Python is installed",
+            "run `sudo apt install python3-pip`, `brew install uv` or `winget install astral-sh.uv`",
+        )),
+    }
+}
+
 impl Uv {
     fn at(path: &Path) -> Option<Self> {
         let said = Cmd::new(path).pass(Pass::Home).arg("--version").read().ok()?;

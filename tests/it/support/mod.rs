@@ -10,6 +10,8 @@ mod messages_api;
 pub mod proxy;
 mod repo;
 mod wheel;
+pub mod schedulers;
+pub mod terminal;
 
 pub use advisories::Advisories;
 pub use gitea::{Gitea, GiteaRepo};

@@ -1,0 +1,83 @@
+//! What is made from the code: shell completions, the man page and the JSON schemas.
+
+use anyhow::Result;
+use clap::{Args, CommandFactory, ValueEnum};
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use super::{Cli, Exit, output};
+use crate::config::{Config, Policy};
+
+#[derive(Args)]
+pub struct CompletionsArgs {
+    /// The shell that will read them
+    shell: Shell,
+}
+
+#[derive(Args)]
+pub struct SchemaArgs {
+    /// The file that the schema describes
+    #[arg(default_value = "config")]
+    file: SettingsFile,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum SettingsFile {
+    Config,
+    Policy,
+}
+
+pub fn completions(args: &CompletionsArgs) -> Result<Exit> {
+    // `greenkeep --push` is `greenkeep run --push`, so the options of `run` complete at the top too.
+    let mut command = <super::run::RunArgs as Args>::augment_args(Cli::command()).name("greenkeep");
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut command, "greenkeep", &mut script);
+    print(script)
+}
+
+pub fn schema(args: &SchemaArgs) -> Result<Exit> {
+    let schema = match args.file {
+        SettingsFile::Config => schemars::schema_for!(Config),
+        SettingsFile::Policy => schemars::schema_for!(Policy),
+    };
+    print((serde_json::to_string_pretty(&schema)? + "\n").into())
+}
+
+/// One page, with a section for each command.
+pub fn man() -> Result<Exit> {
+    let command = Cli::command().disable_help_subcommand(true);
+    let (top, mut page) = (Man::new(command.clone()), Vec::new());
+    top.render_title(&mut page)?;
+    top.render_name_section(&mut page)?;
+    top.render_synopsis_section(&mut page)?;
+    top.render_description_section(&mut page)?;
+    top.render_options_section(&mut page)?;
+    page.extend(b".SH COMMANDS\n");
+    describe_commands("greenkeep", &command, &mut page)?;
+    page.extend(include_bytes!("man_ending.roff"));
+    // Each section comes with the same two lines that define an apostrophe.
+    let page = String::from_utf8(page)?;
+    let lines = page.lines().enumerate().filter(|(number, line)| *number < 2 || !line.contains(".ds Aq"));
+    print(lines.flat_map(|(_, line)| [line, "\n"]).collect::<String>().into())
+}
+
+fn describe_commands(name: &str, parent: &clap::Command, page: &mut Vec<u8>) -> Result<()> {
+    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let name = format!("{name} {}", command.get_name());
+        let (man, mut section) =
+            (Man::new(command.clone().bin_name(&name).disable_help_flag(true)), Vec::new());
+        man.render_synopsis_section(&mut section)?;
+        man.render_description_section(&mut section)?;
+        man.render_options_section(&mut section)?;
+        page.extend(format!(".SS {name}\n").bytes());
+        for line in String::from_utf8(section)?.lines().filter(|line| !line.starts_with(".SH SYNOPSIS")) {
+            page.extend(if line.starts_with(".SH") { ".PP" } else { line }.bytes().chain([b'\n']));
+        }
+        describe_commands(&name, command, page)?;
+    }
+    Ok(())
+}
+
+fn print(bytes: Vec<u8>) -> Result<Exit> {
+    output::print(&String::from_utf8(bytes)?).map(|()| Exit::Done)
+}

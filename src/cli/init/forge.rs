@@ -1,0 +1,102 @@
+//! Which forge `origin` is on, and whether the token may work there.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Init;
+use crate::clone::Remote;
+use crate::config::{ForgeKind, ForgeSettings};
+use crate::failure::{problem, usage};
+use crate::forge::{self, Forge, Repository};
+use crate::setup::forge as setup;
+
+pub struct Hosted {
+    pub forge: Arc<dyn Forge>,
+    pub kind: ForgeKind,
+    /// The token's.
+    pub user: String,
+    pub repository: Repository,
+}
+
+impl Init<'_> {
+    pub(super) fn connect_forge(&mut self) -> Result<Hosted> {
+        let Some((origin, remote)) = self.source.url.clone().zip(self.source.remote.clone()) else {
+            return Err(problem(
+                "it has no `origin` on a forge, so only dry runs work",
+                "run `git remote add origin URL`",
+            ));
+        };
+        let mut forges = self.run.config.forges.clone();
+        let is_new = forge::locate(&remote, &forges).is_none();
+        if is_new {
+            forges.push(self.describe_forge(&origin, &remote)?);
+        }
+        let elsewhere = || {
+            usage(format!("{remote} is not a repository of that forge"), "give the address of its front page")
+        };
+        let (settings, _) = forge::locate(&remote, &forges).ok_or_else(elsewhere)?;
+        let names = forge::token_variables(&settings);
+        let name = names.iter().find(|name| self.run.secrets.get(name).is_some()).or(names.first());
+        let connect = |secrets: &_| {
+            let forge = forge::connect(&remote, &forges, secrets)?.ok_or_else(elsewhere)?;
+            let (user, repository) = setup::check_rights(&*forge)?;
+            Ok(Hosted { forge, kind: settings.kind, user, repository })
+        };
+        let hosted = match name {
+            Some(name) => self.with_token(name, &setup::token_advice(&settings), connect),
+            None => connect(&self.run.secrets),
+        }?;
+        // Kept only now, so that a wrong answer is asked for again.
+        self.new_forge = is_new.then(|| settings.clone());
+        let Hosted { kind, user, forge, .. } = &hosted;
+        self.say(
+            "forge",
+            format!("{} is on {kind:?}, where {user} may push and open pull requests", forge.name()),
+        )?;
+        Ok(hosted)
+    }
+
+    fn describe_forge(&self, origin: &str, remote: &Remote) -> Result<ForgeSettings> {
+        let kinds = [
+            (ForgeKind::Gitea, "Gitea or Forgejo"),
+            (ForgeKind::GitLab, "GitLab"),
+            (ForgeKind::GitHub, "GitHub Enterprise"),
+        ];
+        let kind = match self.args.forge.or_else(|| setup::recognise(origin, remote)) {
+            Some(kind) => kind,
+            None if self.ask.takes_defaults => {
+                return Err(problem(
+                    format!("{} answers like no known forge", remote.host),
+                    "name its kind with --forge",
+                ));
+            }
+            None => {
+                self.ask.choose(&format!("Which forge is {}?", remote.host), &kinds, &ForgeKind::Gitea)?
+            }
+        };
+        let guess = setup::front_page(origin, remote, kind).map(String::from).unwrap_or_default();
+        let url = self.ask_url(&format!("The front page of this {kind:?}"), &guess)?;
+        let token_env = Some(setup::token_variable(kind, &url, &self.run.config.forges));
+        Ok(ForgeSettings { kind, url, token_env })
+    }
+
+    pub(super) fn ask_url(&self, question: &str, default: &str) -> Result<url::Url> {
+        let typed = self.ask.text(question, default)?;
+        let whole = if typed.contains("://") { typed.clone() } else { format!("https://{typed}") };
+        whole.parse().map_err(|_| usage(format!("{typed:?} is no web address"), "write it as https://host"))
+    }
+
+    pub(super) fn advise_protection(&mut self, hosted: &Hosted) -> Result<()> {
+        let Hosted { forge, kind, user, repository } = hosted;
+        let advice = setup::protection_advice(&**forge, *kind, &repository.default_branch);
+        let why = "A required approval stops every automatic merge, and nobody can approve a pull request made with\n\
+                   their own token. Require one only if greenkeep works just on tickets, with a bot account's token.";
+        self.say("protection", format!("{advice}\n{why}"))?;
+        let rule = forge.protection(&repository.default_branch)?;
+        if let Some((fault, remedy)) = setup::approval_conflict(&**forge, *kind, user, &rule) {
+            tracing::warn!("{fault}; {remedy}");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! The optional files, and what starts the hourly run.
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::Init;
+use super::forge::Hosted;
+use crate::failure::problem;
+use crate::setup::files::{self, Extra, NewFile};
+use crate::setup::runner::{self, Firing, Runner};
+
+impl Init<'_> {
+    pub(super) fn offer_files(&mut self, hosted: Option<&Hosted>) -> Result<()> {
+        let Some(folder) = self.source.folder.clone() else { return Ok(()) };
+        let mut declined = Vec::new();
+        for extra in Extra::value_variants() {
+            let Some(file) = extra.file(&folder, hosted.map(|it| (it.kind, it.user.as_str())))? else {
+                continue;
+            };
+            let (name, words) = names(extra);
+            if self.args.write.contains(extra)
+                || self.ask.confirm(&format!("Write {}? {words}", file.path), false)?
+            {
+                self.write(&file)?;
+            } else {
+                declined.push(name);
+            }
+        }
+        match self.ask.takes_defaults && !declined.is_empty() {
+            true => self.say("files", format!("optional, and not written: --write {}", declined.join(","))),
+            false => Ok(()),
+        }
+    }
+
+    pub(super) fn offer_runner(&mut self, hosted: &Hosted) -> Result<()> {
+        let installed = runner::installed(&self.run.paths);
+        let chosen = match (self.args.runner, installed) {
+            (Some(named @ (Runner::Ci | Runner::Daemon | Runner::None)), _) | (Some(named), None) => named,
+            (_, Some(installed)) => {
+                return self.say("runner", format!("{} runs greenkeep already", names(&installed).0));
+            }
+            (None, None) => {
+                let named: Vec<_> = runner::available().into_iter().map(|it| (it, names(&it).1)).collect();
+                let choices: Vec<_> = named.iter().map(|(runner, words)| (*runner, words.as_str())).collect();
+                self.ask.choose("What should start the hourly run?", &choices, &choices[0].0)?
+            }
+        };
+        let firing = Firing::new(self.global.config.as_deref())?;
+        let words = match chosen {
+            Runner::Systemd => firing.install_timer(&self.run.paths).map(|()| {
+                "the systemd timer greenkeep.timer runs `greenkeep --push` hourly\n\
+                 on a server, `loginctl enable-linger` keeps it going while you are logged out"
+            })?,
+            Runner::Cron => {
+                firing.install_cron_line().map(|()| "your crontab runs `greenkeep --push` hourly")?
+            }
+            Runner::Daemon => "leave `greenkeep daemon` running",
+            Runner::None => "none; run `greenkeep --push` when you like",
+            Runner::Ci => {
+                let folder = self.source.folder.as_ref();
+                let folder = folder.ok_or_else(|| {
+                    problem("a CI job needs a checkout to be written into", "run init in one")
+                })?;
+                return match files::scheduled_job(folder, hosted.kind) {
+                    Some(file) => self.write(&file),
+                    None => self.say("runner", "the CI job is there already"),
+                };
+            }
+        };
+        self.say("runner", words)
+    }
+
+    fn write(&mut self, file: &NewFile) -> Result<()> {
+        file.write()?;
+        self.say("files", format!("wrote {}: {}", file.path, file.next))
+    }
+}
+
+/// Its name on the command line, and its help.
+fn names(value: &impl ValueEnum) -> (String, String) {
+    let named = value.to_possible_value();
+    named
+        .map(|it| (it.get_name().to_owned(), it.get_help().map(ToString::to_string).unwrap_or_default()))
+        .unwrap_or_default()
+}

@@ -1,0 +1,78 @@
+//! The stack, its commands, and one run of the suite. That run is cached for the first real one.
+
+use anyhow::Result;
+
+use super::Init;
+use crate::baseline::{Baseline, Status};
+use crate::clone::Mirror;
+use crate::config::CommandSettings;
+use crate::failure::usage;
+use crate::toolchain::Stack;
+use crate::workspace::Workspace;
+use crate::{run, text};
+
+impl Init<'_> {
+    pub(super) fn try_suite(&mut self) -> Result<()> {
+        let mirror = Mirror::of_checkout(&self.run.paths.repo_cache(&self.source.slug()), &self.source)?;
+        let workspace = loop {
+            let workspace =
+                run::open_workspace(&self.run, &self.settings, &self.source, &mirror, &mut Vec::new())?;
+            let stack = workspace.toolchain.stack();
+            self.say("stack", describe(&stack, &workspace))?;
+            if self.ask.confirm("Are these commands right?", true)? {
+                break workspace;
+            }
+            self.edit_commands(&stack)?;
+        };
+        let baseline = Baseline::establish(&workspace)?;
+        baseline.problem().map_or(Ok(()), Err)?;
+        let summary = baseline.summary();
+        let covered = summary.coverage.map(|percent| format!(", {percent}% covered")).unwrap_or_default();
+        match summary.status {
+            Status::NoTests => {
+                self.say("tests", "there are none, so no fix can be proven safe until there are")
+            }
+            _ => self.say("tests", format!("{} passed{covered}", text::count(summary.passed, "test"))),
+        }
+    }
+
+    fn edit_commands(&mut self, stack: &Stack) -> Result<()> {
+        let folder =
+            self.ask.text("The folder to install and test in (blank for the top)", &self.settings.tests)?;
+        if folder.starts_with(['/', '~']) || folder.split(['/', '\\']).any(|part| part == "..") {
+            return Err(usage(
+                format!("{folder} is outside the repository"),
+                "give a path from its top folder",
+            ));
+        }
+        if folder != self.settings.tests {
+            // Another folder may hold another stack.
+            self.settings.tests = folder;
+        } else if stack.is_built_in {
+            let given = shlex::try_join(self.settings.pytest_args.iter().map(String::as_str))?;
+            let typed = shlex::split(&self.ask.text("Further arguments for the tests", &given)?);
+            self.settings.pytest_args =
+                typed.ok_or_else(|| usage("a quote is left open", "write them as in a shell"))?;
+        } else {
+            let CommandSettings { install, test, lint } = &stack.commands;
+            let ask = |name: &str, line: &Option<String>| {
+                self.ask
+                    .text(&format!("The {name} command (blank for none)"), line.as_deref().unwrap_or(""))
+                    .map(Some)
+            };
+            self.settings.commands = Some(CommandSettings {
+                install: ask("install", install)?,
+                test: ask("test", test)?,
+                lint: ask("lint", lint)?,
+            });
+        }
+        Ok(())
+    }
+}
+
+fn describe(stack: &Stack, workspace: &Workspace) -> String {
+    let CommandSettings { install, test, lint } = &stack.commands;
+    let lines = [("install", install), ("test", test), ("lint", lint)]
+        .map(|(name, line)| format!("\n  {name:8} {}", line.as_deref().unwrap_or("(none)")));
+    format!("{}, in {}{}", stack.name, workspace.site.folder_name(), lines.concat())
+}

@@ -1,0 +1,78 @@
+//! Where tickets come from, and what its statuses are called.
+
+use anyhow::{Context, Result};
+
+use super::Init;
+use super::forge::Hosted;
+use crate::config::{TrackerKind, TrackerSettings};
+use crate::tracker;
+
+/// The question for each status, and names that such a status commonly has.
+const STATUSES: [(&str, &[&str]); 3] = [
+    ("The status of a ticket that waits", &["todo", "to do", "ready", "selected", "open", "backlog"]),
+    ("The status while greenkeep works on it", &["progress", "doing", "started"]),
+    ("The status once its pull request is open", &["review", "progress", "doing"]),
+];
+
+impl Init<'_> {
+    pub(super) fn choose_tracker(&mut self, hosted: Option<&Hosted>) -> Result<()> {
+        let earlier = self.settings.tracker.clone().unwrap_or_default();
+        let kinds = [
+            (TrackerKind::Forge, "The repository's own issues"),
+            (TrackerKind::Linear, "Linear"),
+            (TrackerKind::Jira, "Jira Cloud"),
+        ];
+        let kind = self.ask.choose("Where are its tickets?", &kinds, &earlier.kind)?;
+        let is_same = kind == earlier.kind;
+        let mut settings =
+            if is_same { earlier } else { TrackerSettings { kind, ..TrackerSettings::default() } };
+        let (variable, advice) = match kind {
+            TrackerKind::Forge => {
+                self.settings.tracker.take_if(|_| !is_same);
+                return match hosted.map(|hosted| hosted.repository.has_issues) {
+                    Some(true) => {
+                        self.say("tracker", format!("its issues that are labelled `{}`", settings.label))
+                    }
+                    Some(false) => self.say("tracker", "none, since the repository's issues are off"),
+                    None => Ok(()),
+                };
+            }
+            TrackerKind::Linear => ("LINEAR_API_KEY", "make a personal API key in Linear's settings"),
+            TrackerKind::Jira => {
+                settings.url =
+                    Some(self.ask_url("The Jira site", settings.url.as_ref().map_or("", |it| it.as_str()))?);
+                settings.email = Some(
+                    self.ask.text("Your account's email address", settings.email.as_deref().unwrap_or(""))?,
+                );
+                ("JIRA_API_TOKEN", "make an API token without scopes in your Atlassian account")
+            }
+        };
+        let project = settings.project.as_deref().unwrap_or("");
+        settings.project = Some(self.ask.text("The key of the team or project, such as ENG", project)?);
+        let (name, user, statuses) =
+            self.with_token(settings.token_env.as_deref().unwrap_or(variable), advice, |secrets| {
+                let tracker =
+                    tracker::connect(Some(&settings), None, secrets)?.context("there is no such tracker")?;
+                Ok((tracker.name(), tracker.user()?, tracker.statuses()?))
+            })?;
+        anyhow::ensure!(!statuses.is_empty(), "{name} has no statuses");
+        let choices: Vec<(&str, &str)> = statuses.iter().map(|it| (it.as_str(), it.as_str())).collect();
+        let slots = [&mut settings.todo, &mut settings.in_progress, &mut settings.in_review];
+        let mut chosen = Vec::new();
+        for (slot, (question, usual)) in slots.into_iter().zip(STATUSES) {
+            let given =
+                statuses.iter().find(|it| slot.as_ref().is_some_and(|given| given.eq_ignore_ascii_case(it)));
+            let alike =
+                || usual.iter().find_map(|word| statuses.iter().find(|it| it.to_lowercase().contains(word)));
+            let status =
+                self.ask.choose(question, &choices, &given.or_else(alike).map_or("", String::as_str))?;
+            *slot = Some(status.to_owned());
+            chosen.push(status);
+        }
+        // It refuses statuses that would have a ticket worked for ever.
+        tracker::connect(Some(&settings), None, &self.run.secrets)?;
+        let words = format!("{name} as {user}, with the label `{}`: {}", settings.label, chosen.join(" → "));
+        self.settings.tracker = Some(settings);
+        self.say("tracker", words)
+    }
+}

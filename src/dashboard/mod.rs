@@ -1,0 +1,57 @@
+//! `greenkeep ui`: pages made on the server from the state, which each request reads afresh.
+
+mod chart;
+mod dry_run;
+mod guard;
+mod pages;
+mod port;
+mod routes;
+mod series;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::config::{Config, Paths};
+use crate::{http, process};
+use dry_run::DryRuns;
+pub use port::{Claim, Listener, Ticket, claim};
+
+struct Dashboard {
+    paths: Paths,
+    /// What `--config` named.
+    config_file: Option<PathBuf>,
+    ticket: Ticket,
+    dry_runs: DryRuns,
+    is_quitting: AtomicBool,
+}
+
+impl Dashboard {
+    fn config(&self) -> Result<Config> {
+        Config::load(&self.paths, self.config_file.as_deref())
+    }
+}
+
+/// Serves until a signal arrives, or a newer dashboard asks for the port.
+pub fn serve(listener: Listener, paths: Paths, config_file: Option<PathBuf>) -> Result<()> {
+    let Listener { socket, ticket, lock: _lock } = listener;
+    let (dry_runs, is_quitting) = Default::default();
+    let dashboard = Arc::new(Dashboard { paths, config_file, ticket, dry_runs, is_quitting });
+    socket.set_nonblocking(true)?;
+    let served = http::block_on(async {
+        let ended = async {
+            while process::check_interrupted().is_ok() && !dashboard.is_quitting.load(Ordering::SeqCst) {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+        };
+        tokio::select! {
+            served = axum::serve(tokio::net::TcpListener::from_std(socket)?, routes::all(&dashboard)) => served,
+            () = ended => Ok(()),
+        }
+    });
+    dashboard.dry_runs.stop();
+    Ok(served?)
+}

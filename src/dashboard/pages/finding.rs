@@ -1,0 +1,110 @@
+//! One finding: each attempt's diff, and the gate's evidence on it.
+
+use anyhow::Result;
+use maud::{Markup, html};
+
+use super::findings::{Standing, place};
+use super::parts::{self, Tone};
+use super::{Asked, Page, View};
+use crate::state::{Attempt, PullStatus};
+use crate::work::Verdict;
+
+const MAX_DIFF_LINES_SHOWN: usize = 2000;
+
+pub fn finding(view: &View, asked: &Asked) -> Result<Option<Page>> {
+    let finding = view.state.finding(&asked.id)?;
+    let id = finding.as_ref().map_or(&asked.id, |finding| &finding.id);
+    let (attempts, pulls) = (view.state.attempts_at(id)?, view.state.pulls_for(id)?);
+    // A pull request that was recovered from the forge has no finding in the state.
+    let known =
+        finding.as_ref().map(|it| (&it.title, &it.repo)).or(pulls.first().map(|it| (&it.title, &it.repo)));
+    let Some((title, repo)) = known else { return Ok(None) };
+    let (holds, open_pulls) = (view.state.holds(Some(repo))?, view.state.open_pulls()?);
+    let standing =
+        finding.as_ref().filter(|it| it.gone_at.is_none()).map(|it| Standing::of(it, &holds, &open_pulls));
+    let body = html! {
+        div.heading {
+            h1 { (parts::prose(title)) }
+            p.muted {
+                (parts::repo_link(view, repo)) " · "
+                @if let Some(finding) = &finding { (place(finding)) " · found " (parts::ago(finding.first_seen)) " · " }
+                code { (id) }
+            }
+        }
+        ul.card.rows {
+            @if let Some(standing) = &standing {
+                li {
+                    (parts::badge(standing.tone, &standing.word))
+                    div.what { (parts::prose(&standing.reason)) }
+                    div.actions { (standing.buttons(id)) }
+                }
+            } @else if pulls.is_empty() {
+                li { (parts::badge(Tone::Good, "gone")) div.what { "The last run did not find it any more." } }
+            }
+            @for pull in &pulls {
+                @let tone = if pull.status == PullStatus::Merged { Tone::Good } else { Tone::Plain };
+                li {
+                    (parts::badge(tone, &parts::word(&pull.status)))
+                    div.what {
+                        (parts::prose(&pull.title))
+                        p.muted {
+                            (parts::ago(pull.closed_at.unwrap_or(pull.opened_at)))
+                            @if let Some(commit) = &pull.reverted_by { " · reverted by " code { (commit) } }
+                        }
+                    }
+                    div.actions { (parts::outside_link(Some(&pull.url), &format!("Pull request {}", pull.number))) }
+                }
+            }
+        }
+        @if attempts.is_empty() { h2 { "Attempts" } (parts::nothing("No attempt at it is on record.")) }
+        @for it in &attempts { (attempt(it)) }
+    };
+    Ok(Some(Page::new(title, body)))
+}
+
+fn attempt(attempt: &Attempt) -> Markup {
+    html! {
+        div.section {
+            h2 { "Attempt " (attempt.number) " " (parts::verdict(attempt.verdict)) }
+            p.muted {
+                @if let Some(author) = &attempt.author { (author) " · " }
+                (parts::dollars(attempt.cost_usd)) " · " (parts::ago(attempt.at))
+            }
+        }
+        div.card {
+            @if let Some(text) = &attempt.diff { (diff(text)) }
+            ul.rows.checks aria-label="The gate's evidence" {
+                @for check in &attempt.checks {
+                    li {
+                        @if check.verdict == Verdict::Merge { (parts::badge(Tone::Good, "ok")) }
+                        @else { (parts::verdict(check.verdict)) }
+                        div.what { strong { (check.name) } span.muted { (parts::prose(&check.detail)) } }
+                    }
+                }
+                @if attempt.checks.is_empty() {
+                    li { div.what { (parts::prose(attempt.reason.as_deref().unwrap_or("The gate did not run."))) } }
+                }
+            }
+        }
+    }
+}
+
+fn diff(text: &str) -> Markup {
+    let class = |line: &str| match line.as_bytes() {
+        [b'd', ..] | [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] => "file",
+        [b'+', ..] => "added",
+        [b'-', ..] => "removed",
+        [b'@', ..] => "hunk",
+        _ => "same",
+    };
+    let lines: Vec<&str> =
+        text.lines().filter(|it| !it.starts_with("diff --git ") && !it.starts_with("index ")).collect();
+    html! {
+        pre.diff tabindex="0" role="group" aria-label="The diff" {
+            @for line in lines.iter().take(MAX_DIFF_LINES_SHOWN) { span class=(class(line)) { (line) "\n" } }
+            @if lines.len() > MAX_DIFF_LINES_SHOWN {
+                span.hunk { "… and " (lines.len() - MAX_DIFF_LINES_SHOWN) " more lines" }
+            }
+        }
+    }
+}

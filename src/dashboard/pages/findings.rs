@@ -1,0 +1,115 @@
+//! Lists of findings, each with the reason that it waits.
+
+use anyhow::Result;
+use maud::{Markup, html};
+
+use super::parts::{self, Tone};
+use super::{Asked, Page, View};
+use crate::state::{Cause, Hold, KnownFinding, KnownPull};
+use crate::text;
+
+const MAX_FINDINGS_SHOWN: usize = 200;
+
+/// Where a finding stands, and what a person can do about it.
+pub struct Standing {
+    pub tone: Tone,
+    pub word: String,
+    pub reason: String,
+    cause: Option<Cause>,
+}
+
+impl Standing {
+    /// `holds` and `open_pulls` may be of any findings.
+    pub fn of(finding: &KnownFinding, holds: &[Hold], open_pulls: &[KnownPull]) -> Self {
+        let hold = holds.iter().find(|hold| hold.finding == finding.id);
+        let pull = open_pulls.iter().find(|pull| pull.finding == finding.id);
+        let (tone, word, reason) = match (hold, pull, &finding.why_not) {
+            (Some(hold), ..) => {
+                let tone = if hold.cause == Cause::Parked { Tone::Bad } else { Tone::Plain };
+                (tone, parts::word(&hold.cause), hold.reason.as_str())
+            }
+            (_, Some(pull), _) => {
+                (Tone::Warn, "open".into(), pull.reason.as_deref().unwrap_or("its pull request is open"))
+            }
+            (.., Some(why)) => (Tone::Plain, "waits".into(), why.as_str()),
+            _ => (Tone::Good, "workable".into(), "it waits for its turn and for room in the budget"),
+        };
+        Self { tone, word, reason: reason.to_owned(), cause: hold.map(|hold| hold.cause) }
+    }
+
+    pub fn buttons(&self, id: &str) -> Markup {
+        html! {
+            @if self.cause.is_some_and(|cause| cause != Cause::Reverted) { (parts::retry_button(id)) }
+            @if !matches!(self.cause, Some(Cause::Ignored | Cause::Reverted)) { (parts::ignore_button(id)) }
+        }
+    }
+}
+
+pub fn findings(view: &View, asked: &Asked) -> Result<Option<Page>> {
+    let body = html! {
+        div.section {
+            div.heading { h1 { "Findings" } p.muted { "What the last runs found, and why each waits." } }
+            form role="search" action="/findings" {
+                input #search type="search" name="q" value=(asked.q) data-key="/" aria-label="Search the findings"
+                    placeholder="Repository, rule, path, reason…";
+            }
+        }
+        (list(view, None, &asked.q)?)
+    };
+    Ok(Some(Page::new("Findings", body)))
+}
+
+pub fn place(finding: &KnownFinding) -> Markup {
+    html! {
+        (finding.kind) " " (finding.rule)
+        @if let Some(path) = &finding.path { " · " code { (path) @if let Some(line) = finding.line { ":" (line) } } }
+    }
+}
+
+/// Those that hold every word of `search`.
+pub fn list(view: &View, repo: Option<&str>, search: &str) -> Result<Markup> {
+    let (holds, pulls) = (view.state.holds(repo)?, view.state.open_pulls()?);
+    let search = search.to_lowercase();
+    let mut rows: Vec<_> = view
+        .state
+        .present_findings(repo)?
+        .into_iter()
+        .map(|it| (Standing::of(&it, &holds, &pulls), it))
+        .collect();
+    rows.retain(|(Standing { word, reason, .. }, KnownFinding { id, repo, kind, rule, path, title, .. })| {
+        let all = format!(
+            "{word} {reason} {id} {} {kind} {rule} {} {title}",
+            view.name(repo),
+            path.as_deref().unwrap_or("")
+        );
+        search.split_whitespace().all(|word| all.to_lowercase().contains(word))
+    });
+    rows.sort_by_key(|(standing, finding)| (standing.tone == Tone::Plain, standing.tone, finding.kind));
+    if rows.is_empty() {
+        return Ok(parts::nothing(if search.is_empty() {
+            "There are no findings."
+        } else {
+            "No finding matches."
+        }));
+    }
+    Ok(html! {
+        ul.card.rows {
+            @for (standing, finding) in rows.iter().take(MAX_FINDINGS_SHOWN) {
+                li {
+                    (parts::badge(standing.tone, &standing.word))
+                    div.what {
+                        a.title href=(parts::address("/finding", &finding.id)) { (parts::prose(&finding.title)) }
+                        p.muted { @if repo.is_none() { (parts::repo_link(view, &finding.repo)) " · " } (place(finding)) }
+                        @if standing.reason != standing.word {
+                            p.reason { (parts::prose(&text::one_line(&standing.reason, 300))) }
+                        }
+                    }
+                    div.actions { (standing.buttons(&finding.id)) }
+                }
+            }
+        }
+        @if rows.len() > MAX_FINDINGS_SHOWN {
+            p.muted { (rows.len() - MAX_FINDINGS_SHOWN) " more are not shown. " a href="/findings" { "Search" } " to find one." }
+        }
+    })
+}

@@ -1,0 +1,175 @@
+//! The pages. `html!` escapes every value, and nothing here turns that off.
+
+mod dry_run;
+mod finding;
+mod findings;
+mod health;
+mod history;
+mod overview;
+mod parts;
+mod repo;
+
+use anyhow::Result;
+use maud::{DOCTYPE, Markup, html};
+use serde::Deserialize;
+
+use super::Dashboard;
+use crate::config::{Config, Paths};
+use crate::run::Trouble;
+use crate::state::{KnownRepo, State};
+
+pub use dry_run::dry_run;
+pub use finding::finding;
+pub use findings::findings;
+pub use history::activity;
+pub use overview::overview;
+pub use repo::repo;
+
+/// Address, name and the key that goes there.
+const TABS: [(&str, &str, &str); 4] = [
+    ("/", "Overview", "o"),
+    ("/findings", "Findings", "f"),
+    ("/activity", "Activity", "a"),
+    ("/dry-run", "Dry run", "d"),
+];
+
+/// What one request reads from.
+pub struct View {
+    paths: Paths,
+    config: Config,
+    state: State,
+    repos: Vec<KnownRepo>,
+}
+
+/// The query of every page.
+#[derive(Deserialize, Default)]
+#[serde(default)]
+pub struct Asked {
+    id: String,
+    days: Option<u16>,
+    q: String,
+}
+
+pub struct Page {
+    title: String,
+    body: Markup,
+}
+
+impl View {
+    pub(super) fn open(dashboard: &Dashboard) -> Result<Self> {
+        let state = State::read_only(&dashboard.paths.database())?;
+        Ok(Self { paths: dashboard.paths.clone(), config: dashboard.config()?, repos: state.repos()?, state })
+    }
+
+    fn name<'a>(&'a self, repo: &'a str) -> &'a str {
+        self.repos.iter().find(|known| known.repo == repo).map_or(repo, |known| &known.name)
+    }
+}
+
+impl Page {
+    fn new(title: &str, body: Markup) -> Self {
+        Self { title: title.to_owned(), body }
+    }
+
+    pub fn render(&self, paused: Option<&str>) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (self.title) " · greenkeep" }
+                    link rel="icon" href="/icon.svg";
+                    link rel="stylesheet" href="/style.css";
+                    script src="/app.js" {}
+                }
+                body {
+                    a.skip href="#main" { "Skip to the content" }
+                    div #live { (self.header(paused)) main #main tabindex="-1" { (self.body) } }
+                    (footer())
+                    (dialogs())
+                    div #toast role="status" {}
+                }
+            }
+        };
+        crate::mask::apply(&page.into_string())
+    }
+
+    fn header(&self, paused: Option<&str>) -> Markup {
+        html! {
+            header {
+                a.brand href="/" { img src="/icon.svg" alt="" width="24" height="24"; "greenkeep" }
+                nav aria-label="Pages" {
+                    @for (address, name, key) in TABS {
+                        a href=(address) data-key=(key) aria-current=[(name == self.title).then_some("page")] { (name) }
+                    }
+                }
+                div.tools {
+                    button #theme type="button" data-key="t" aria-label="Switch between light and dark" { "◐" }
+                    @if paused.is_none() {
+                        button #pause type="button" data-key="p" data-opens="pause-dialog" { "Pause" }
+                    }
+                }
+            }
+            @if let Some(why) = paused {
+                form.banner method="post" action="/api/resume" {
+                    p { strong { "Paused: " } (why) }
+                    button #pause .primary { "Resume" }
+                }
+            }
+        }
+    }
+}
+
+fn footer() -> Markup {
+    html! {
+        footer {
+            span { "greenkeep " (env!("CARGO_PKG_VERSION")) }
+            span.keys {
+                @for (_, name, key) in TABS { span { kbd { (key) } " " (name) } }
+                span { kbd { "/" } " Search" } span { kbd { "p" } " Pause" } span { kbd { "t" } " Theme" }
+            }
+        }
+    }
+}
+
+fn dialogs() -> Markup {
+    let buttons = |verb| html! { p.buttons { button type="button" data-closes { "Cancel" } button.primary { (verb) } } };
+    html! {
+        dialog #pause-dialog aria-labelledby="pause-title" {
+            form method="post" action="/api/pause" {
+                h2 #pause-title { "Pause greenkeep" }
+                p.muted { "No run starts, and one that is at work changes nothing more." }
+                label { "Reason, if you like" input name="reason" maxlength="200" autocomplete="off"; }
+                (buttons("Pause"))
+            }
+        }
+        dialog #ignore-dialog aria-labelledby="ignore-title" {
+            form method="post" action="/api/ignore" {
+                h2 #ignore-title { "Ignore this finding" }
+                p.muted { "Retry brings it back at any time." }
+                input type="hidden" name="id";
+                label { "Until, or blank for good" input type="date" name="until"; }
+                (buttons("Ignore"))
+            }
+        }
+    }
+}
+
+pub fn missing() -> Page {
+    let body = html! {
+        section.welcome { h1 { "There is no such page" } p { a href="/" { "Back to the overview" } } }
+    };
+    Page::new("Not found", body)
+}
+
+pub fn broken(trouble: &Trouble) -> Page {
+    let body = html! {
+        section.welcome {
+            h1 { "greenkeep cannot read its files" }
+            p.callout.bad { (trouble.message) }
+            @if let Some(hint) = &trouble.hint { p { (parts::prose(hint)) } }
+        }
+    };
+    Page::new("Error", body)
+}

@@ -1,0 +1,93 @@
+//! `doctor`'s checks. They only read.
+
+mod machine;
+mod repo;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::short;
+use crate::config::{Config, Paths, Secrets};
+use crate::run::Trouble;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Ok,
+    /// greenkeep works, but does less or is less safe than it could be.
+    Warning,
+    Failed,
+}
+
+/// Its fields are the `--json` format.
+#[derive(Debug, Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    /// As the config names it.
+    pub repo: Option<String>,
+    pub status: Health,
+    pub detail: String,
+    /// Always there unless the status is `ok`.
+    pub fix: Option<String>,
+}
+
+impl Check {
+    fn ok(name: &'static str, detail: impl Into<String>) -> Self {
+        Self { name, repo: None, status: Health::Ok, detail: detail.into(), fix: None }
+    }
+
+    fn warning(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { status: Health::Warning, fix: Some(fix.into()), ..Self::ok(name, detail) }
+    }
+
+    fn failed(name: &'static str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { status: Health::Failed, ..Self::warning(name, detail, fix) }
+    }
+
+    /// `then` is the command that goes with the error's own hint.
+    fn after(name: &'static str, error: &anyhow::Error, then: &str) -> Self {
+        let fix = match Trouble::from(error) {
+            Trouble { outage: true, .. } => "check the network, then run `greenkeep doctor` again".to_owned(),
+            Trouble { hint: Some(hint), .. } if then.is_empty() => hint,
+            Trouble { hint: Some(hint), .. } => format!("{hint}; {then}"),
+            _ if then.is_empty() => "run `greenkeep doctor -v` to see each command".to_owned(),
+            _ => then.to_owned(),
+        };
+        Self::failed(name, Trouble::from(error).message, fix)
+    }
+}
+
+/// Hands each check to `done` as it ends. What does not depend on a broken file is still checked.
+pub fn examine(paths: &Paths, named: Option<&Path>, mut done: impl FnMut(Check) -> Result<()>) -> Result<()> {
+    let file = named.map_or(paths.config_file(), Path::to_owned);
+    let edit = |file: &Path| format!("run `$EDITOR {}`", super::quoted(&short(file)));
+    let (config, secrets) = (Config::load(paths, named), Secrets::load(paths));
+    done(match &config {
+        Err(error) => Check::after("config", error, &edit(&file)),
+        Ok(config) if config.repos.is_empty() => Check::warning(
+            "config",
+            format!("{} lists no repository", short(&file)),
+            "run `greenkeep init` in a checkout",
+        ),
+        Ok(config) => Check::ok("config", format!("{} lists {} to tend", short(&file), config.repos.len())),
+    })?;
+    done(match &secrets {
+        Err(error) => Check::after("secrets", error, &edit(&paths.env_file())),
+        Ok(_) => machine::env_file(&paths.env_file()),
+    })?;
+    machine::tools().into_iter().chain([machine::sandbox()]).try_for_each(&mut done)?;
+    if let (Ok(config), Ok(secrets)) = (&config, &secrets) {
+        done(machine::model(config, secrets))?;
+    }
+    machine::runs(paths).into_iter().try_for_each(&mut done)?;
+    let (Ok(config), Ok(secrets)) = (&config, &secrets) else { return Ok(()) };
+    for settings in &config.repos {
+        for check in repo::examine(paths, config, secrets, settings) {
+            crate::process::check_interrupted()?;
+            done(Check { repo: Some(settings.path.clone()), ..check })?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,125 @@
+//! One repository of the config.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Check, Health};
+use crate::clone::Source;
+use crate::config::{Config, ForgeKind, POLICY_FILE, Paths, Policy, RepoSettings, Secrets, read_settings};
+use crate::failure::problem;
+use crate::forge::{self, Forge};
+use crate::setup::forge::{approval_conflict, check_rights, protection_advice};
+use crate::setup::{quoted, short};
+use crate::state::State;
+use crate::tracker::{self, Status};
+
+pub fn examine(paths: &Paths, config: &Config, secrets: &Secrets, settings: &RepoSettings) -> Vec<Check> {
+    let init = format!("run `greenkeep init {}`", quoted(&settings.path));
+    let source = match Source::resolve(&settings.path) {
+        Ok(source) => source,
+        Err(error) => {
+            return vec![Check::after("repository", &error, "or take it out of the config's `repos`")];
+        }
+    };
+    if !settings.enabled {
+        return vec![Check::warning("repository", "it is disabled", format!("once its tests pass, {init}"))];
+    }
+    let mut checks = Vec::from_iter(policy(&source));
+    if !settings.sandbox {
+        checks.push(Check::warning("sandbox", "it is off here", "take `sandbox = false` out of the config"));
+    }
+    match connect(config, secrets, &source)
+        .and_then(|(forge, kind)| Ok((check_rights(&*forge)?, forge, kind)))
+    {
+        Ok(((user, repository), forge, kind)) => {
+            checks.push(Check::ok(
+                "token",
+                format!("{user} may push to {} and open pull requests", forge.name()),
+            ));
+            checks.extend(token_reaches_timers(paths, config, secrets, &source, &init));
+            checks.push(protection(&*forge, kind, &user, &repository.default_branch));
+            checks.push(tickets(settings, forge, repository.has_issues, secrets).map_or_else(
+                |error| Check::after("tracker", &error, &format!("or {init}")),
+                |detail| Check::ok("tracker", detail),
+            ));
+        }
+        Err(error) => checks.push(Check::after("token", &error, &format!("then {init}"))),
+    }
+    let visit = State::read_only(&paths.database()).and_then(|state| state.last_visit(&source.identity));
+    if let Some(problem) = visit.ok().flatten().and_then(|visit| visit.problem) {
+        let fix = format!("run `greenkeep {}` to see whether it is still so", quoted(&settings.path));
+        checks.push(Check::warning("last run", problem, fix));
+    }
+    checks
+}
+
+fn connect(config: &Config, secrets: &Secrets, source: &Source) -> Result<(Arc<dyn Forge>, ForgeKind)> {
+    let remote = source.remote.as_ref();
+    let remote = remote
+        .ok_or_else(|| problem("it has no `origin` on a forge", "run `git remote add origin URL` in it"))?;
+    let kind = forge::locate(remote, &config.forges).map(|(settings, _)| settings.kind);
+    let found = forge::connect(remote, &config.forges, secrets)?.zip(kind);
+    found.ok_or_else(|| problem(format!("{} is no known forge", remote.host), "it needs a [[forges]] entry"))
+}
+
+/// The checkout's copy, so that a fault shows before it is pushed.
+fn policy(source: &Source) -> Option<Check> {
+    let file = source.folder.as_ref()?.join(POLICY_FILE);
+    Some(match read_settings(&file).transpose()?.and_then(|text| Policy::parse(Some(&text))) {
+        Ok(_) => Check::ok("policy", format!("{POLICY_FILE} is valid")),
+        Err(error) => Check::after("policy", &error, &format!("run `$EDITOR {}`", quoted(&short(&file)))),
+    })
+}
+
+fn token_reaches_timers(
+    paths: &Paths,
+    config: &Config,
+    secrets: &Secrets,
+    source: &Source,
+    init: &str,
+) -> Option<Check> {
+    let (settings, _) = forge::locate(source.remote.as_ref()?, &config.forges)?;
+    let is_saved = forge::token_variables(&settings).iter().any(|name| secrets.saved(name).is_some());
+    let detail = format!("it is not in {}, so a timer or cron may not find it", short(&paths.env_file()));
+    (!is_saved).then(|| Check::warning("token", detail, init))
+}
+
+fn protection(forge: &dyn Forge, kind: ForgeKind, user: &str, branch: &str) -> Check {
+    let rule = match forge.protection(branch) {
+        Ok(rule) => rule,
+        Err(error) => return Check::after("protection", &error, ""),
+    };
+    if let Some((fault, remedy)) = approval_conflict(forge, kind, user, &rule) {
+        // Where the token is a bot's, the owner can still approve.
+        let is_owners = forge.name().split('/').nth(1).is_some_and(|owner| owner.eq_ignore_ascii_case(user));
+        let status = if is_owners { Health::Failed } else { Health::Warning };
+        return Check { status, ..Check::warning("protection", fault, remedy) };
+    }
+    match rule.required_checks.join(", ") {
+        _ if !rule.is_protected => Check::warning(
+            "protection",
+            format!("{branch} is not protected"),
+            protection_advice(forge, kind, branch),
+        ),
+        checks if checks.is_empty() => {
+            Check::ok("protection", format!("{branch} is protected, and requires no check"))
+        }
+        checks => Check::ok("protection", format!("{branch} requires {checks}")),
+    }
+}
+
+fn tickets(
+    settings: &RepoSettings,
+    forge: Arc<dyn Forge>,
+    has_issues: bool,
+    secrets: &Secrets,
+) -> Result<String> {
+    let wanted = settings.tracker.is_some() || has_issues;
+    let Some(tracker) = tracker::connect(settings.tracker.as_ref(), Some(forge), secrets)?.filter(|_| wanted)
+    else {
+        return Ok("none, since the repository's issues are off".to_owned());
+    };
+    let (user, waiting) = (tracker.user()?, tracker.tickets(Status::Todo)?.len());
+    Ok(format!("{} as {user}: {waiting} to do with the label `{}`", tracker.name(), tracker.label()))
+}

@@ -1,0 +1,64 @@
+//! The past, as the dashboard shows it. Where `repo` is `None`, every repository counts.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Attempt, Event, KnownFinding, KnownPull, State};
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Spent {
+    pub day: Date,
+    pub usd: f64,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+pub struct Measured {
+    pub repo: String,
+    pub at: Timestamp,
+    pub coverage: f64,
+}
+
+impl State {
+    pub fn present_findings(&self, repo: Option<&str>) -> Result<Vec<KnownFinding>> {
+        let sql = "SELECT * FROM findings WHERE gone_at IS NULL AND (:repo IS NULL OR repo = :repo)
+                   ORDER BY repo, path, line";
+        self.select(sql, json!({"repo": repo}))
+    }
+
+    /// Newest first.
+    pub fn attempts_at(&self, finding: &str) -> Result<Vec<Attempt>> {
+        let sql = "SELECT * FROM attempts WHERE finding = :id ORDER BY id DESC LIMIT 50";
+        self.select(sql, json!({"id": finding}))
+    }
+
+    /// Newest first.
+    pub fn pulls_for(&self, finding: &str) -> Result<Vec<KnownPull>> {
+        self.select("SELECT * FROM pulls WHERE finding = :id ORDER BY number DESC", json!({"id": finding}))
+    }
+
+    /// Newest first.
+    pub fn recent_attempts(&self, repo: Option<&str>, most: usize) -> Result<Vec<Attempt>> {
+        let sql = "SELECT * FROM attempts WHERE :repo IS NULL OR repo = :repo ORDER BY id DESC LIMIT :most";
+        self.select(sql, json!({"repo": repo, "most": most}))
+    }
+
+    /// Newest first.
+    pub fn recent_events(&self, repo: Option<&str>, most: usize) -> Result<Vec<Event>> {
+        let sql = "SELECT * FROM events WHERE :repo IS NULL OR repo = :repo ORDER BY id DESC LIMIT :most";
+        self.select(sql, json!({"repo": repo, "most": most}))
+    }
+
+    pub fn spending_since(&self, repo: Option<&str>, first: Date) -> Result<Vec<Spent>> {
+        let sql = "SELECT day, sum(usd) AS usd FROM spending
+                   WHERE day >= :first AND (:repo IS NULL OR repo = :repo) GROUP BY day";
+        self.select(sql, json!({"repo": repo, "first": first}))
+    }
+
+    /// Oldest first, starting with each repository's last measurement before `since`.
+    pub fn coverage_since(&self, repo: Option<&str>, since: Timestamp) -> Result<Vec<Measured>> {
+        self.select(include_str!("sql/coverage_since.sql"), json!({"repo": repo, "since": since}))
+    }
+}

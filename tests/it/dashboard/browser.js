@@ -1,0 +1,105 @@
+// Uses two dashboards in Chromium: node browser.js CHROMIUM SAMPLE_LINK EMPTY_LINK
+// With GREENKEEP_TEST_SCREENSHOTS set to a folder, it leaves a picture of each page there.
+const assert = require("node:assert/strict");
+const { chromium } = require("playwright-core");
+
+const [executablePath, sample, empty] = process.argv.slice(2);
+const folder = process.env.GREENKEEP_TEST_SCREENSHOTS;
+const PAGES = {
+  overview: "/",
+  repo: "/repo?id=git.example.org%2Fyou%2Fshop",
+  findings: "/findings",
+  finding: "/finding?id=a1b2c3d4e5f6",
+  activity: "/activity",
+};
+const DESK = { width: 1200, height: 900 };
+const faults = [];
+
+async function open(browser, link, options) {
+  const page = await browser.newPage({ baseURL: link, viewport: DESK, ...options });
+  page.setDefaultTimeout(120000);
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => message.text().includes("Content Security") && faults.push(message.text()));
+  page.on("request", (it) => new URL(it.url()).origin === new URL(link).origin || faults.push(it.url()));
+  await page.goto(link);
+  return page;
+}
+
+async function look(page, name, fullPage = true) {
+  assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${name} is too wide`);
+  if (folder) await page.screenshot({ path: `${folder}/${name}.png`, fullPage });
+}
+
+async function everyPageFits(browser) {
+  const phone = { viewport: { width: 360, height: 740 } };
+  const backgrounds = new Set();
+  for (const [name, options] of Object.entries({ light: {}, dark: { colorScheme: "dark" }, phone })) {
+    const page = await open(browser, sample, options);
+    backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
+    if (name === "light") await look(page, "dashboard", false);
+    for (const [title, address] of Object.entries(PAGES)) {
+      await page.goto(address);
+      await look(page, `${name}-${title}`);
+    }
+    await page.close();
+  }
+  assert.equal(backgrounds.size, 2);
+}
+
+async function theKeyboardIsEnough(browser) {
+  const page = await open(browser, sample);
+  assert.ok(!page.url().includes("token"));
+  await page.keyboard.press("p");
+  await page.keyboard.type("on <b>holiday</b>");
+  await look(page, "pause-dialog", false);
+  await page.keyboard.press("Enter");
+  await page.getByText("Paused: on <b>holiday</b>").waitFor();
+  await look(page, "paused", false);
+  await page.getByRole("button", { name: "Resume" }).press("Enter");
+  await page.locator(".banner").waitFor({ state: "detached" });
+
+  await page.keyboard.press("/");
+  await page.locator("#search:focus").waitFor();
+  await page.keyboard.type("shop cart");
+  await page.keyboard.press("Enter");
+  await page.waitForURL(/q=shop/);
+  assert.equal(await page.locator(".rows li").count(), 1);
+  await page.getByRole("button", { name: "Ignore" }).press("Enter");
+  await page.getByLabel("Until").fill("2099-01-02");
+  await page.keyboard.press("Enter");
+  await page.getByText("ignored until 2099-01-02").waitFor();
+  await page.getByRole("button", { name: "Retry" }).press("Enter");
+  await page.getByText("workable").waitFor();
+
+  await page.keyboard.press("t");
+  await page.reload();
+  assert.equal(await page.evaluate(() => getComputedStyle(document.body).colorScheme), "dark");
+}
+
+async function withoutTheTokenNothingChanges(browser) {
+  const page = await open(browser, new URL(sample).origin);
+  await page.getByRole("button", { name: "Retry" }).click();
+  await page.getByText("open the link that").waitFor();
+}
+
+async function theEmptyStateLeadsToTheDemo(browser) {
+  const page = await open(browser, empty);
+  await look(page, "empty");
+  await page.getByRole("button", { name: "Run the demo" }).click();
+  await page.getByText("Finished").waitFor();
+  assert.match(await page.locator("#log").textContent(), /merged F401/);
+  await look(page, "dry-run");
+}
+
+(async () => {
+  const args = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
+  const browser = await chromium.launch({ executablePath, args });
+  try {
+    for (const check of [everyPageFits, theKeyboardIsEnough, withoutTheTokenNothingChanges, theEmptyStateLeadsToTheDemo]) {
+      await check(browser);
+    }
+    assert.deepEqual(faults, []);
+  } finally {
+    await browser.close();
+  }
+})();

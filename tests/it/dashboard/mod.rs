@@ -1,0 +1,224 @@
+//! `greenkeep ui`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+
+use crate::support::gitea::eventually;
+use crate::support::terminal::Terminal;
+use crate::support::{Greenkeep, Ran, Repo, peer};
+
+const PAGES: [&str; 7] = [
+    "/",
+    "/repo?id=git.example.org%2Fyou%2Fshop",
+    "/findings",
+    "/finding?id=a1b2c3d4e5f6",
+    "/finding?id=c93f5d0b61e8",
+    "/activity",
+    "/dry-run",
+];
+
+struct Dashboard {
+    process: Child,
+    link: String,
+    port: u16,
+}
+
+impl Dashboard {
+    fn start(greenkeep: &Greenkeep, port: u16) -> Self {
+        let mut process =
+            greenkeep.command(&["ui", "--port", &port.to_string()]).stdout(Stdio::piped()).spawn().unwrap();
+        let line = BufReader::new(process.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let link = line.rsplit(' ').next().unwrap().to_owned();
+        Self { process, port: url::Url::parse(&link).unwrap().port().unwrap(), link }
+    }
+
+    fn host(&self) -> String {
+        format!("Host: 127.0.0.1:{}", self.port)
+    }
+
+    fn token(&self) -> String {
+        format!("Authorization: Bearer {}", self.link.rsplit('=').next().unwrap())
+    }
+
+    fn send(&self, request: &str, headers: &[&str], form: &str) -> (u16, String) {
+        let mut stream = TcpStream::connect(("127.0.0.1", self.port)).unwrap();
+        let kind = "Content-Type: application/x-www-form-urlencoded";
+        let head = format!(
+            "{request} HTTP/1.0\r\n{}\r\n{kind}\r\nContent-Length: {}",
+            headers.join("\r\n"),
+            form.len()
+        );
+        stream.write_all(format!("{head}\r\n\r\n{form}").as_bytes()).unwrap();
+        let mut reply = String::new();
+        stream.read_to_string(&mut reply).unwrap();
+        (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+
+    #[track_caller]
+    fn get(&self, address: &str) -> String {
+        let (status, body) = self.send(&format!("GET {address}"), &[&self.host()], "");
+        assert_eq!(status, 200, "{address}: {body}");
+        body
+    }
+
+    fn post(&self, address: &str, form: &str) -> u16 {
+        self.send(&format!("POST {address}"), &[&self.host(), &self.token()], form).0
+    }
+}
+
+impl Drop for Dashboard {
+    fn drop(&mut self) {
+        let _ = (self.process.kill(), self.process.wait());
+    }
+}
+
+fn database(greenkeep: &Greenkeep) -> std::path::PathBuf {
+    greenkeep.home().join(".local/share/greenkeep/state.db")
+}
+
+fn with_sample_fleet(further_sql: &str) -> Greenkeep {
+    let greenkeep = Greenkeep::new();
+    greenkeep.run(&["ignore", "000000000000"]).exits(0);
+    let sql = format!(
+        "BEGIN; DELETE FROM events; DELETE FROM holds; {} {further_sql}; COMMIT",
+        include_str!("sample.sql")
+    );
+    rusqlite::Connection::open(database(&greenkeep)).unwrap().execute_batch(&sql).unwrap();
+    greenkeep
+}
+
+#[test]
+fn the_pages_show_health_reasons_evidence_and_trust_and_reading_them_changes_nothing() {
+    let greenkeep = with_sample_fleet("");
+    let before = std::fs::read(database(&greenkeep)).unwrap();
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    // A run that is writing holds this lock.
+    let writer = rusqlite::Connection::open(database(&greenkeep)).unwrap();
+    writer.execute_batch("BEGIN IMMEDIATE; DELETE FROM events").unwrap();
+    let shown = PAGES.map(|page| dashboard.get(page));
+    drop(writer);
+    for (page, words) in [
+        (0, "3 things need you"),
+        (0, "Mean coverage: 78.9%"),
+        (1, "6 of 7 accepted: ready for review"),
+        (2, "no test runs line 31"),
+        (3, "+    tags = tags or []"),
+        (3, "4 of 4 mutants were caught"),
+        (5, "fix: Round a refund once"),
+    ] {
+        assert!(shown[page].contains(words), "{words:?} is not in {}", shown[page]);
+    }
+    for address in ["/api/pause", "/api/retry?id=b7c1904e22aa", "/api/quit"] {
+        assert_eq!(
+            dashboard.send(&format!("GET {address}"), &[&dashboard.host(), &dashboard.token()], "").0,
+            405
+        );
+    }
+    assert_eq!(dashboard.send("GET /repo?id=none", &[&dashboard.host()], "").0, 404);
+    assert_eq!(std::fs::read(database(&greenkeep)).unwrap(), before);
+}
+
+#[test]
+fn text_from_a_repository_stays_text() {
+    let greenkeep = with_sample_fleet(
+        r#"UPDATE repos SET name = '"><u>'; UPDATE visits SET problem = '<u>';
+           UPDATE findings SET title = '`<u>`', path = '<u>', rule = '<u>', why_not = '<u>';
+           UPDATE attempts SET diff = '+</pre><u>', author = '<u>'; UPDATE holds SET reason = '<u>';
+           UPDATE events SET text = '<u>', url = 'javascript:1'; UPDATE pulls SET title = '<u>', url = 'javascript:1'"#,
+    );
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    for page in PAGES[..6].iter().chain(&["/findings?q=%22%3E%3Cu%3E"]).map(|page| dashboard.get(page)) {
+        assert!(
+            page.contains("&lt;u&gt;") && !page.contains("<u>") && !page.contains("javascript:"),
+            "{page}"
+        );
+    }
+}
+
+#[test]
+fn an_action_needs_the_token_and_no_other_site_gets_an_answer() {
+    let greenkeep = with_sample_fleet("");
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    let (host, token) = (&*dashboard.host(), &*dashboard.token());
+    let status = || greenkeep.run(&["status", "--json"]).exits(0).json();
+    let other_host = format!("Host: other.test:{}", dashboard.port);
+    for (request, headers, refusal) in [
+        ("GET /", &[&*other_host][..], 403),
+        ("GET /", &[host, "Origin: http://other.test"], 403),
+        ("POST /api/pause", &[&other_host, token], 403),
+        ("POST /api/pause", &[host, token, "Origin: null"], 403),
+        ("POST /api/pause", &[host, token, "Origin: http://127.0.0.1:1"], 403),
+        ("POST /api/pause", &[host], 401),
+        ("POST /api/quit", &[host, "Authorization: Bearer "], 401),
+    ] {
+        assert_eq!(dashboard.send(request, headers, "").0, refusal, "{request} {headers:?}");
+    }
+    assert_eq!(status()["paused"], Value::Null);
+
+    assert_eq!(dashboard.post("/api/pause", "reason=on+holiday"), 200);
+    assert_eq!(dashboard.post("/api/ignore", "id=d40e&until=2001-01-01"), 400);
+    assert_eq!(dashboard.post("/api/ignore", "id=d40e&until="), 200);
+    assert_eq!(dashboard.post("/api/retry", "id=b7c1904e22aa"), 200);
+    let now = status();
+    assert_eq!((&now["paused"], &now["ignored"][0]["id"]), (&"on holiday".into(), &"d40e77a1c5b3".into()));
+    assert_eq!(now["needs_you"].as_array().unwrap().len(), 1);
+    assert_eq!(dashboard.post("/api/resume", ""), 200);
+    assert_eq!(status()["paused"], Value::Null);
+}
+
+#[test]
+fn a_dry_runs_log_can_be_read_while_it_runs_and_it_can_be_stopped() {
+    let repo = Repo::named("slow").file("Makefile", "");
+    let entry = format!("repos = ['/no/such', {{ path = {:?}, commands.test = 'sleep 600' }}]", repo.path());
+    let greenkeep = Greenkeep::new().config(&entry);
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    let progress = || serde_json::from_str::<Value>(&dashboard.get("/api/dry-run")).unwrap();
+    assert_eq!(dashboard.post("/api/dry-run", "repo=--push"), 400);
+    assert_eq!(dashboard.post("/api/dry-run", ""), 200);
+    assert!(eventually(|| progress()["log"].as_str().unwrap().contains("/no/such is not a folder")));
+    assert_eq!(progress()["running"], true);
+    assert_eq!(dashboard.post("/api/dry-run", ""), 400);
+    assert_eq!(dashboard.post("/api/dry-run/stop", ""), 200);
+    assert_eq!(progress()["running"], false);
+
+    assert_eq!(dashboard.post("/api/dry-run", "repo=/no/such"), 200);
+    assert!(eventually(|| progress()["exit_code"] == 2));
+    assert!(!database(&greenkeep).exists());
+}
+
+#[test]
+fn another_programs_port_is_passed_over_and_a_running_dashboard_restarts_only_on_yes() {
+    let greenkeep = Greenkeep::new();
+    let other = TcpListener::bind("127.0.0.1:0").unwrap();
+    let taken = other.local_addr().unwrap().port();
+    let mut first = Dashboard::start(&greenkeep, taken);
+    assert!(first.port > taken);
+
+    let args = ["ui", "--port", &taken.to_string()];
+    let alias = greenkeep.home().join("greenkeep-ui");
+    let mut by_alias = greenkeep.command(&args[1..]);
+    std::os::unix::process::CommandExt::arg0(&mut by_alias, alias);
+    Ran::from(by_alias.output().unwrap()).exits(0).says(&first.link);
+    Terminal::start(greenkeep.command(&args)).expect(&first.link).answer("Restart it?", "\r").exits(0);
+    assert!(first.get("/").contains("Nothing has been tended yet"));
+
+    let mut second = Terminal::start(greenkeep.command(&args));
+    second.answer("Restart it?", "y\r").expect(&format!("Ctrl-C at http://127.0.0.1:{}/#token=", first.port));
+    assert!(first.process.wait().unwrap().success());
+    assert_eq!(first.post("/api/pause", ""), 401, "the old token opens nothing");
+}
+
+#[test]
+#[ignore = "needs Chromium and playwright-core"]
+fn it_works_in_a_browser_in_light_and_dark_on_a_phone_and_by_keyboard() {
+    let (sample, empty) = (with_sample_fleet(""), Greenkeep::new());
+    let dashboards = [Dashboard::start(&sample, 0), Dashboard::start(&empty, 0)];
+    let mut node = Command::new("node");
+    node.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/dashboard/browser.js"));
+    node.arg(which::which("chromium").expect("chromium is on PATH"))
+        .args(dashboards.iter().map(|it| &it.link));
+    Ran::from(node.env("NODE_PATH", peer("GREENKEEP_TEST_NODE_MODULES")).output().unwrap()).exits(0);
+}
