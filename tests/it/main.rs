@@ -6,6 +6,7 @@ mod crew;
 mod dependencies;
 mod dashboard;
 mod gate;
+mod install;
 mod model_fixes;
 mod other_stacks;
 mod parking;
