@@ -9,9 +9,9 @@ mod index;
 mod messages_api;
 pub mod proxy;
 mod repo;
-mod wheel;
 pub mod schedulers;
 pub mod terminal;
+mod wheel;
 
 pub use advisories::Advisories;
 pub use gitea::{Gitea, GiteaRepo};
