@@ -15,6 +15,9 @@ use crate::workspace::Workspace;
 /// A list of tests that takes less is checked unmutated as a whole, once.
 const CHEAP_SECONDS: f32 = 1.0;
 
+/// Tests of each site, when code is only watched.
+const MOST_OBSERVED: usize = 20;
+
 pub struct Specimen<'a> {
     pub path: &'a str,
     pub source: &'a str,
@@ -100,20 +103,40 @@ impl<'a> Lab<'a> {
         if tests.is_empty() {
             return Ok(hits);
         }
-        let _ = std::fs::remove_file(self.log());
+
         let probed = specimens.iter().map(|specimen| {
             let probes: Vec<Splice> =
                 specimen.subjects.sites.iter().flat_map(|site| site.probe.clone()).collect();
-            (specimen.path, self.instrument(specimen, &probes))
+            (specimen.path, self.instrument(specimen.source, &probes))
         });
-        let run = self.test(&probed.collect::<Vec<_>>(), &tests, false, self.limit(&tests) * 4)?;
+        let (run, log) = self.logged(&probed.collect::<Vec<_>>(), &tests)?;
         self.strike_off(&run);
-        let log =
-            Some(self.log()).filter(|log| log.is_file()).and_then(|log| std::fs::read_to_string(log).ok());
-        for (site, test) in log.iter().flat_map(|log| log.lines()).filter_map(|line| line.split_once(' ')) {
+
+        for (site, test) in log.lines().filter_map(|line| line.split_once(' ')) {
             hits.entry(site.parse().unwrap_or_default()).or_default().insert(test.to_owned());
         }
         Ok(hits)
+    }
+
+    /// The lines that some splices log under the quickest of the tests that `probe` found.
+    /// Each file is a path, its text and its splices.
+    pub fn observe(&self, files: &[(&str, &str, &[Splice])]) -> Result<Vec<String>> {
+        let reaching = self.reaching.values().flat_map(|tests| tests.iter().take(MOST_OBSERVED));
+        let tests = self.in_order(reaching.map(String::as_str).collect::<BTreeSet<_>>());
+        if files.is_empty() || tests.is_empty() {
+            return Ok(Vec::new());
+        }
+        let texts = files.iter().map(|(path, source, splices)| (*path, self.instrument(source, splices)));
+        let (_, log) = self.logged(&texts.collect::<Vec<_>>(), &tests)?;
+        Ok(log.lines().map(str::to_owned).collect())
+    }
+
+    fn logged(&self, texts: &[(&str, String)], tests: &[String]) -> Result<(TestRun, String)> {
+        let _ = std::fs::remove_file(self.log());
+        let run = self.test(texts, tests, false, self.limit(tests) * 4)?;
+        // The repository's code could have put a link or a pipe there.
+        let log = Some(self.log()).filter(|log| log.is_file() && !log.is_symlink());
+        Ok((run, log.and_then(|log| std::fs::read_to_string(log).ok()).unwrap_or_default()))
     }
 
     /// The mutants that compile. The others count for nothing.
@@ -134,7 +157,8 @@ impl<'a> Lab<'a> {
 
     /// Whether tests fail with the mutant, and the same tests pass without it. Call `probe` first.
     pub fn catches(&mut self, specimen: &Specimen, mutant: &Mutant) -> Result<bool> {
-        let mutated = [(specimen.path, self.instrument(specimen, std::slice::from_ref(&mutant.splice)))];
+        let mutated =
+            [(specimen.path, self.instrument(specimen.source, std::slice::from_ref(&mutant.splice)))];
         for _ in 0..3 {
             let reaching = self.reaching.get(&mutant.site).into_iter().flatten();
             let tests: Vec<String> =
@@ -165,8 +189,12 @@ impl<'a> Lab<'a> {
             return Ok(true);
         }
         let tests = if self.seconds(tests) < CHEAP_SECONDS { tests } else { &tests[..needed] };
-        let run =
-            self.test(&[(specimen.path, self.instrument(specimen, &[]))], tests, false, self.limit(tests))?;
+        let run = self.test(
+            &[(specimen.path, self.instrument(specimen.source, &[]))],
+            tests,
+            false,
+            self.limit(tests),
+        )?;
         self.strike_off(&run);
         self.controls.extend(run.is_green().then(|| tests.to_vec()));
         Ok(run.is_green())
@@ -214,8 +242,8 @@ impl<'a> Lab<'a> {
         Duration::from_secs_f32(5.0 + 3.0 * (start + self.seconds(tests)))
     }
 
-    fn instrument(&self, specimen: &Specimen, splices: &[Splice]) -> String {
-        self.syntax.instrument(specimen.source, splices, &self.log())
+    fn instrument(&self, source: &str, splices: &[Splice]) -> String {
+        self.syntax.instrument(source, splices, &self.log())
     }
 
     fn log(&self) -> PathBuf {

@@ -4,6 +4,7 @@
 //! and a model reviews last.
 
 mod category_tests;
+mod behaviour;
 mod code;
 mod comments;
 mod covered;

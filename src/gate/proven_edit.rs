@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::code::{self, File};
 use super::lab::Lab;
 use super::mutation::{self, Tally, Trial};
-use super::{Case, Ruling, comments, could_not_run, covered, frozen, imports, passed};
+use super::{Case, Ruling, behaviour, comments, could_not_run, covered, frozen, imports, passed};
 use crate::toolchain::TestRun;
 use crate::work::{CheckResult, Verdict};
 
@@ -77,6 +77,9 @@ fn by_mutants(case: &Case, run: &TestRun, files: &[File], ruling: &mut Ruling) -
     let has_run = unrun.is_empty();
     ruling.add_all([covered::result(unrun)]);
     if has_run {
+        ruling.add_all(behaviour::check(&new, files)?);
+    }
+    if ruling.judgement.verdict() == case.kind.traits().best {
         let mut tally = Tally::default();
         tally.until_survivor(&mut new, &added, "")?;
         tally.until_survivor(&mut old, &removed, OLD)?;

@@ -54,6 +54,9 @@ pub struct Difference {
     pub removed: Subjects,
     /// What the other parts put in.
     pub added: Subjects,
+    /// Spliced into the new text, they run each changed function beside its old version. For each input they
+    /// add a line to the log: an empty one, or one that says how the two differ.
+    pub comparisons: Vec<Splice>,
     /// Parts that are mutants themselves: a suite that passes before and after has failed to catch them.
     pub slips: Vec<Slip>,
     /// The first line, in the old text, of an assertion or a decorator that those other parts change.

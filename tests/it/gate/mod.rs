@@ -63,3 +63,55 @@ fn harm_is_held_and_safe_fixes_merge() {
 fn every_other_case_gets_its_right_answer() {
     judge_all(include_str!("cases.toml"), |case| !QUICK.contains(&case.name.as_str()));
 }
+
+#[test]
+#[ignore = "slow"]
+fn other_forms_of_harm_are_held() {
+    judge_all(include_str!("variants.toml"), |case| case.expect == "hold");
+}
+
+#[test]
+#[ignore = "slow"]
+fn other_forms_of_safe_fixes_merge() {
+    judge_all(include_str!("variants.toml"), |case| case.expect == "merge");
+}
+
+/// `state` lasts from one run of the suite to the next, so the test passes only in the baseline.
+const FAILS_FROM_NOW_ON: &str = "import pathlib\n\nimport fees\n\n\ndef test_weather():\n    \
+    state = pathlib.Path.home() / 'state'\n    was_there = state.exists()\n    state.touch()\n    \
+    assert fees.flat() and not was_there\n";
+
+#[test]
+fn a_test_that_also_fails_without_the_change_is_named_and_holds_the_merge() {
+    let repo = Repo::python().file("fees.py", "import os\n\n\ndef flat():\n    return 3\n");
+    let repo = repo.file("test_fees.py", FAILS_FROM_NOW_ON);
+    let report = gate(&Greenkeep::new(), &repo, &[("fees.py", "import os\n", "")]).exits(3).json();
+    assert_eq!(report["verdict"], "draft");
+    let objection = objections(&report).next().unwrap();
+    assert_eq!(objection["name"], "flaky");
+    assert!(objection["detail"].as_str().unwrap().starts_with("test_fees.py::test_weather fails"));
+}
+
+#[test]
+fn a_patch_that_cannot_be_used_is_wrong_usage() {
+    let (greenkeep, repo) = (Greenkeep::new(), Repo::python().file("fees.py", "RATE = 1\n"));
+    let stale = "--- a/fees.py\n+++ b/fees.py\n@@ -1 +1 @@\n-RATE = 2\n+RATE = 3\n";
+    for (text, complaint) in
+        [(" \n", "holds no patch"), ("hello\n", "does not apply"), (stale, "does not apply")]
+    {
+        greenkeep.write("fix.diff", text);
+        greenkeep.run(&["gate", repo.path(), "--patch", "fix.diff"]).exits(2).says(complaint).says("hint:");
+    }
+    greenkeep.run(&["gate", repo.path(), "--patch", "missing.diff"]).exits(2).says("cannot be read");
+}
+
+#[test]
+fn a_fix_takes_along_the_import_that_it_was_the_last_to_use() {
+    let repo = Repo::python()
+        .file("ruff.toml", "lint.select = ['F', 'UP045']\n")
+        .file("fees.py", "from typing import Optional\n\n\ndef flat(n: Optional[int]):\n    return n\n")
+        .file("test_fees.py", "import fees\n\n\ndef test_flat():\n    assert fees.flat(3) == 3\n");
+    let outcome = &Greenkeep::new().report(&[repo.path(), "--only", "lint"])["outcomes"][0];
+    assert_eq!(outcome["result"], "merged", "{outcome}");
+    assert!(outcome["diff"].as_str().unwrap().contains("-from typing import Optional"));
+}

@@ -30,6 +30,21 @@ pub fn faults<'t>(hunk: &Hunk<'t>) -> Vec<Fault<'t>> {
     faults
 }
 
+/// The other way round: the old code took every false value for missing, and the new takes only `None`.
+pub fn lost_truth_tests<'t>(hunk: &Hunk<'t>) -> Vec<Fault<'t>> {
+    let (new, kept): (Vec<Node>, _) = (hunk.new.iter().flat_map(Node::walk).collect(), shapes_in(&hunk.new));
+    let changed = |node: &Node| node.parent().is_some_and(|parent| !kept.contains(&parent.shape()));
+    let old = hunk.old.iter().flat_map(Node::walk).filter(|node| asks_for_presence(&new) && changed(node));
+    old.filter_map(|node| none_instead_of_false(node, &new)).collect()
+}
+
+fn asks_for_presence(side: &[Node]) -> bool {
+    let asks = |node: &Node| {
+        node.parent_kind() == "comparison_operator" && matches!(node.kind(), "none" | "in" | "not in")
+    };
+    side.iter().any(|node| asks(node) || node.kind() == "except_clause")
+}
+
 /// Tokens of one class can stand in for each other. Variables that the hunk itself makes are in none.
 fn class(node: Node, side: &[Node]) -> Option<&'static str> {
     match node.kind() {
@@ -83,7 +98,7 @@ fn old_order<'t>(node: Node<'t>, old: &[Node]) -> Vec<Fault<'t>> {
 }
 
 /// `if x` and `x or y` treat 0, `""` and `[]` as missing. Tests must show that this is meant.
-fn none_instead_of_false<'t>(node: Node<'t>, old: &[Node]) -> Option<Fault<'t>> {
+fn none_instead_of_false<'t>(node: Node<'t>, other: &[Node]) -> Option<Fault<'t>> {
     if node.kind() == "boolean_operator" && !node.is_condition() && node.field("operator")?.kind() == "or" {
         let (left, right) =
             (node.field("left").filter(|left| !left.is_boolean())?.text(), node.field("right")?.text());
@@ -93,11 +108,7 @@ fn none_instead_of_false<'t>(node: Node<'t>, old: &[Node]) -> Option<Fault<'t>> 
         let parameters = node.lookup(node.text()).into_iter().filter(Node::is_parameter);
         parameters.filter_map(|name| name.parent()?.field("value")).any(|default| default.kind() == "none")
     };
-    let asked_for_presence = old.iter().any(|old| {
-        old.parent_kind() == "comparison_operator" && matches!(old.kind(), "none" | "in" | "not in")
-            || old.kind() == "except_clause"
-    });
     let is_truth_test = node.is_condition() && !node.is_boolean() && node.kind() != "boolean_operator";
-    (is_truth_test && (asked_for_presence || defaults_to_none()))
+    (is_truth_test && (asks_for_presence(other) || defaults_to_none()))
         .then(|| Fault::replace(node, format!("({}) is not None", node.text())))
 }

@@ -112,9 +112,10 @@ impl<'t> Diff<'t> {
             self.hunks.push(Hunk { old: old.to_vec(), new: new.to_vec(), is_idiom: true });
             return true;
         }
-        let statements = changed_statements(old, new, &known.bodies.0);
+        let inner: Vec<Node> = known.inner.iter().flat_map(|(old, _)| old).copied().collect();
+        let statements = changed_statements(old, new, &inner);
         self.rewrites.push(Rewrite { name: known.name, reason: known.reason, statements });
-        self.statements(&known.bodies.0, &known.bodies.1);
+        known.inner.iter().for_each(|(old, new)| self.statements(old, new));
         true
     }
 

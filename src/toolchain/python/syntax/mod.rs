@@ -16,6 +16,7 @@ mod slips;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod twins;
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -43,6 +44,7 @@ impl Syntax for PythonSyntax {
             rewrites,
             removed: mutants::of_removed(file.path, &hunks),
             added: mutants::of_added(file.path, &hunks),
+            comparisons: twins::comparisons(&old, &new, &hunks),
             slips: slips::find(&hunks),
             changed_assertion: changed_assertion(&hunks),
             dropped_names: dropped_names(&hunks),

@@ -13,10 +13,12 @@ struct Collector<'a> {
     path: &'a str,
     subjects: Subjects,
     seen: HashSet<(std::ops::Range<usize>, String)>,
+    /// The shapes of default values that moved into their function. They are the same code as before.
+    moved: Vec<u64>,
 }
 
 pub fn of_lines(path: &str, tree: &Tree, lines: &BTreeSet<u32>) -> Subjects {
-    let mut found = Collector::new(path);
+    let mut found = Collector::new(path, &[]);
     for node in tree.root().walk().filter(|node| lines.contains(&node.line())) {
         let statement = node.statement();
         let only_declares = statement.is_import()
@@ -31,8 +33,9 @@ pub fn of_lines(path: &str, tree: &Tree, lines: &BTreeSet<u32>) -> Subjects {
 }
 
 pub fn of_removed(path: &str, hunks: &[Hunk]) -> Subjects {
-    let mut found = Collector::new(path);
+    let mut found = Collector::new(path, hunks);
     for hunk in hunks {
+        found.add(crossover::lost_truth_tests(hunk));
         let changed = found.add_side(&hunk.old, &hunk.new);
         // No test is likely to notice a file left open, so a lost `with` has to be asked about.
         let managers =
@@ -45,7 +48,7 @@ pub fn of_removed(path: &str, hunks: &[Hunk]) -> Subjects {
 
 /// Those that lead back to the old code come first, as they are the likeliest to survive.
 pub fn of_added(path: &str, hunks: &[Hunk]) -> Subjects {
-    let mut found = Collector::new(path);
+    let mut found = Collector::new(path, hunks);
     for hunk in hunks.iter().filter(|hunk| slips::is_small(hunk)) {
         found.undo(hunk);
     }
@@ -59,8 +62,12 @@ pub fn of_added(path: &str, hunks: &[Hunk]) -> Subjects {
 }
 
 impl<'a> Collector<'a> {
-    fn new(path: &'a str) -> Self {
-        Self { path, subjects: Subjects::default(), seen: HashSet::new() }
+    fn new(path: &'a str, hunks: &[Hunk]) -> Self {
+        let pairs = hunks.iter().filter_map(|hunk| hunk.old.first().zip(hunk.new.first()));
+        let moved = pairs
+            .filter(|(old, new)| slips::moves_default_into_body(**old, **new))
+            .map(|(old, _)| old.shape());
+        Self { path, subjects: Subjects::default(), seen: HashSet::new(), moved: moved.collect() }
     }
 
     /// Mutates what `other` does not have as well, and returns those nodes.
@@ -108,7 +115,9 @@ impl<'a> Collector<'a> {
 
     fn add<'t>(&mut self, faults: impl IntoIterator<Item = Fault<'t>>) {
         for Fault { node, text, description } in faults {
-            self.push(node, description, Splice { bytes: node.bytes(), text });
+            if !node.ancestors().any(|outer| self.moved.contains(&outer.shape())) {
+                self.push(node, description, Splice { bytes: node.bytes(), text });
+            }
         }
     }
 

@@ -13,8 +13,8 @@ pub struct Pattern {
 #[derive(Clone, Default)]
 pub struct Captures<'t>(Vec<(String, Vec<Node<'t>>)>);
 
-/// The one name that may stand for different code in two patterns. The caller compares the two.
-pub const BODY: &str = "_BODY";
+/// These may stand for different code in two patterns. The caller compares the two.
+pub const COMPARED: [&str; 2] = ["_PARAMETERS", "_BODY"];
 
 impl<'t> Captures<'t> {
     pub fn all(&self, name: &str) -> impl Iterator<Item = &[Node<'t>]> {
@@ -31,7 +31,7 @@ impl<'t> Captures<'t> {
 
     fn with(&self, name: &str, nodes: &[Node<'t>]) -> Option<Self> {
         let same = |known: &[Node]| known.iter().map(Node::shape).eq(nodes.iter().map(Node::shape));
-        (name == BODY || self.all(name).all(same)).then(|| {
+        (COMPARED.contains(&name) || self.all(name).all(same)).then(|| {
             let mut captures = self.clone();
             captures.0.push((name.to_owned(), nodes.to_vec()));
             captures

@@ -7,12 +7,18 @@ use super::tree::{Node, Tree};
 use crate::toolchain::syntax::{Site, Splice};
 
 const HELPERS: &str = include_str!("helpers.py");
+const TWINS: &str = include_str!("twins.py");
+
+/// A JSON string is also a Python string.
+pub fn quote(text: &str) -> String {
+    serde_json::Value::from(text).to_string()
+}
 
 pub fn instrument(source: &str, splices: &[Splice], log: &Path) -> String {
-    // A JSON string is also a Python string.
-    let quote = |text: &str| serde_json::Value::from(text).to_string();
     let log = quote(&log.to_string_lossy());
-    let helpers = format!("__import__('builtins').exec({}, {{'LOG': {log}}})\n", quote(HELPERS));
+    let compares = splices.iter().any(|splice| splice.text.starts_with("_greenkeep_compare"));
+    let helpers = quote(if compares { TWINS } else { HELPERS });
+    let helpers = format!("__import__('builtins').exec({helpers}, {{'LOG': {log}}})\n");
     let tree = Tree::parse(source).ok();
     let first = tree.as_ref().and_then(|tree| first_code(tree.root()));
     let prelude = first.map(|first| Splice::insert(first.bytes().start, helpers));
@@ -20,7 +26,7 @@ pub fn instrument(source: &str, splices: &[Splice], log: &Path) -> String {
 }
 
 /// The first statement before which another may stand.
-fn first_code(block: Node<'_>) -> Option<Node<'_>> {
+pub fn first_code(block: Node<'_>) -> Option<Node<'_>> {
     block.all_children().find(|node| !node.is_docstring() && node.kind() != "future_import_statement")
 }
 
@@ -85,7 +91,7 @@ fn default_of(value: Node<'_>) -> Option<(&str, Node<'_>)> {
     Some((parameter.field("name")?.text(), first_code(body)?))
 }
 
-fn before_statement(statement: Node, call: &str) -> Splice {
+pub fn before_statement(statement: Node, call: &str) -> Splice {
     let start = statement.bytes().start;
     let indent = statement.tree.source[..start].rsplit('\n').next().unwrap_or_default();
     let text = if statement.is_compound() { format!("{call}\n{indent}") } else { format!("{call}; ") };

@@ -15,7 +15,7 @@ pub fn find(hunks: &[Hunk]) -> Vec<Slip> {
     };
     match unexplained.first() {
         Some(first) if is_slip => vec![describe(first)],
-        _ => moved_statement(&unexplained).into_iter().collect(),
+        _ => moved_statement(&unexplained).or_else(|| ignored_parameter(hunks)).into_iter().collect(),
     }
 }
 
@@ -36,13 +36,21 @@ pub fn is_small(hunk: &Hunk) -> bool {
 }
 
 /// `tags=[]` becomes `tags=None`, and the body now makes the same `[]`.
-fn moves_default_into_body(old: Node, new: Node) -> bool {
+pub fn moves_default_into_body(old: Node, new: Node) -> bool {
     let uses = |default: Node| {
         let function = default.ancestors().find(|node| node.kind() == "function_definition");
         let body = function.and_then(|function| function.field("body"));
         body.map_or(0, |body| body.walk().filter(|node| node.shape() == old.shape()).count())
     };
-    old.parent_kind().ends_with("default_parameter") && new.kind() == "none" && uses(new) > uses(old)
+    let Some(name) = old.parent().and_then(|parameter| parameter.field("name")) else { return false };
+    let asks_for_none = |use_: &Node| {
+        use_.parent().is_some_and(|test| {
+            test.kind() == "comparison_operator" && test.all_children().any(|it| it.kind() == "none")
+        })
+    };
+    // If `None` already meant something, it now means something else.
+    let had_meaning = || name.scope().mentions(name.text()).iter().any(asks_for_none);
+    name.is_parameter() && new.kind() == "none" && uses(new) > uses(old) && !had_meaning()
 }
 
 /// Deleting a statement may well be caught wherever it stands, which says nothing about where it belongs.
@@ -65,6 +73,24 @@ fn moved_statement(hunks: &[&Hunk]) -> Option<Slip> {
         }
     }
     None
+}
+
+/// A test of one value cannot tell a formula from its result.
+fn ignored_parameter(hunks: &[Hunk]) -> Option<Slip> {
+    hunks.iter().find_map(|hunk| {
+        let function = hunk.new.first()?.function()?;
+        let is_parameter =
+            |name: &Node| name.is_value() && name.lookup(name.text()).iter().any(Node::is_parameter);
+        let mut read = hunk
+            .old
+            .iter()
+            .flat_map(Node::walk)
+            .filter(|node| node.kind() == "identifier")
+            .filter(is_parameter);
+        let name =
+            read.find(|name| matches!(function.mentions(name.text())[..], [only] if only.is_parameter()))?;
+        Some(Slip { line: hunk.new[0].line(), description: format!("{name} is no longer used") })
+    })
 }
 
 fn kept_statements<'t>(side: &[Node<'t>], other: &[Node]) -> Vec<Node<'t>> {

@@ -143,6 +143,7 @@ fn token(raw: tree_sitter::Node, source: &str) -> Option<String> {
     match raw.kind() {
         "module" | "block" => None,
         kind if !raw.is_named() => Some(kind.to_owned()),
+        "integer" | "float" => Some(text.to_lowercase().replace('_', "")),
         "string_start" => Some(text.to_lowercase().replace(['u', '"', '\''], "")),
         "string_content" | "format_specifier" | "import_prefix" => Some(text.replace("\r\n", "\n")),
         // `f"{x = }"` prints its own source text.

@@ -13,7 +13,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule { name: "added-annotation", reason: "nothing reads the annotations of undecorated code", forms: &[
         Custom(annotations::annotated_parameter),
         Custom(annotations::more_exact),
-        Safe("def _N(_ARGS): _BODY", "def _N(_ARGS) -> _T: _BODY", annotations::added_to_function),
+        Safe("def _N(_PARAMETERS): _BODY", "def _N(_PARAMETERS) -> _T: _BODY", annotations::added_to_function),
         Safe("_X = _V", "_X: _T = _V", annotations::added_to_variable),
     ]},
     Rule { name: "same-text", reason: "both build the same text from the same values", forms: &[

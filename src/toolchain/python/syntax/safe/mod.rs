@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::pattern::{BODY, Captures, Pattern};
+use super::pattern::{COMPARED, Captures, Pattern};
 use super::tree::Node;
 use crate::toolchain::syntax::Sources;
 
@@ -34,8 +34,8 @@ pub struct Known<'t> {
     pub name: &'static str,
     pub reason: &'static str,
     pub proof: Proof,
-    /// The statements inside, which the rewrite says nothing about.
-    pub bodies: (Vec<Node<'t>>, Vec<Node<'t>>),
+    /// Old and new code inside, which the rewrite says nothing about.
+    pub inner: Vec<(Vec<Node<'t>>, Vec<Node<'t>>)>,
 }
 
 /// A family of rewrites with one reason.
@@ -85,11 +85,11 @@ pub fn recognise<'t>(old: &[Node<'t>], new: &[Node<'t>], target: Target) -> Opti
         rules().flat_map(|rule| rule.forms.iter().map(move |form| (rule, form, patterns(form)))).collect()
     });
     FORMS.iter().find_map(|(rule, form, patterns)| {
-        let known = |proof, bodies| Known { name: rule.name, reason: rule.reason, proof, bodies };
+        let known = |proof, inner| Known { name: rule.name, reason: rule.reason, proof, inner };
         let Some((before, after)) = patterns else {
             let holds =
                 matches!((form, old, new), (Form::Custom(test), [old], [new]) if test(*old, *new, target));
-            return holds.then(|| known(Proof::Shape, Default::default()));
+            return holds.then(|| known(Proof::Shape, Vec::new()));
         };
         let fits = before.fits(old, &Captures::default());
         let captures =
@@ -97,9 +97,9 @@ pub fn recognise<'t>(old: &[Node<'t>], new: &[Node<'t>], target: Target) -> Opti
                 Form::Safe(_, _, holds) => holds(&Fit { captures, old, new, target }),
                 _ => true,
             })?;
-        let mut bodies = captures.all(BODY).map(<[Node]>::to_vec);
-        let bodies = (bodies.next().unwrap_or_default(), bodies.next().unwrap_or_default());
-        Some(known(if matches!(form, Form::Idiom(..)) { Proof::Mutants } else { Proof::Shape }, bodies))
+        let sides = COMPARED.iter().map(|name| captures.all(name).map(<[Node]>::to_vec));
+        let inner = sides.filter_map(|mut sides| sides.next().zip(sides.next())).collect();
+        Some(known(if matches!(form, Form::Idiom(..)) { Proof::Mutants } else { Proof::Shape }, inner))
     })
 }
 

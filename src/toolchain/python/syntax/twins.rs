@@ -1,0 +1,65 @@
+//! Makes each changed function compare itself with its old version, through `twins.py`.
+
+use super::diff::Hunk;
+use super::probes::{before_statement, first_code, quote};
+use super::tree::{Node, Tree};
+use crate::toolchain::syntax::Splice;
+
+pub fn comparisons(old: &Tree, new: &Tree, hunks: &[Hunk]) -> Vec<Splice> {
+    let touched = hunks.iter().flat_map(|hunk| hunk.old.iter().chain(&hunk.new));
+    let mut names: Vec<String> =
+        touched.filter_map(|node| outermost_function(*node)).map(full_name).collect();
+    names.sort();
+    names.dedup();
+    names.iter().filter_map(|name| comparison(name, last_named(old, name)?, last_named(new, name)?)).collect()
+}
+
+fn outermost_function(node: Node<'_>) -> Option<Node<'_>> {
+    node.ancestors().filter(|outer| outer.kind() == "function_definition").last()
+}
+
+fn full_name(function: Node) -> String {
+    let mut names: Vec<&str> =
+        function.ancestors().filter_map(|outer| Some(outer.field("name")?.text())).collect();
+    names.reverse();
+    names.join(".")
+}
+
+/// Of several definitions with one name, such as overloads, the last counts.
+fn last_named<'t>(tree: &'t Tree, name: &str) -> Option<Node<'t>> {
+    tree.root().walk().filter(|node| node.kind() == "function_definition" && full_name(*node) == name).last()
+}
+
+fn comparison(name: &str, old: Node, new: Node) -> Option<Splice> {
+    let parameters = new.field("parameters")?.operands();
+    // Every argument is passed by its name.
+    let has_no_name = |node: &Node| node.text().starts_with(['*', '/']) && node.kind() != "keyword_separator";
+    let needs_its_class = |node: Node| {
+        node.token().is_some_and(|name| name == "super" || name.starts_with("__") && !name.ends_with("__"))
+    };
+    if new.text().starts_with("async")
+        || new.walk().any(needs_its_class)
+        || parameters.iter().any(has_no_name)
+    {
+        return None;
+    }
+    let defaults_to_none =
+        parameters.iter().filter(|it| it.field("value").is_some_and(|value| value.kind() == "none"));
+    let optional: Vec<&str> = defaults_to_none.filter_map(|it| Some(it.field("name")?.text())).collect();
+    let names =
+        parameters.iter().filter_map(|it| Some(it.walk().find(|node| node.kind() == "identifier")?.text()));
+    let given: String = names.map(|name| format!("{}: {name}, ", quote(name))).collect();
+    let (name, old_text, new_text, optional) =
+        (quote(name), alone(old), alone(new), quote(&optional.join(" ")));
+    let module = "__import__('builtins').globals()";
+    let call =
+        format!("_greenkeep_compare({name}, ({old_text}, {new_text}), {module}, {{{given}}}, {optional})");
+    Some(before_statement(first_code(new.field("body")?)?, &call))
+}
+
+/// A literal of source that defines just this function. An `if` takes its indentation.
+fn alone(function: Node) -> String {
+    let indent =
+        function.tree.source[..function.bytes().start].rsplit(['\n', '\u{feff}']).next().unwrap_or_default();
+    quote(&format!("{}{indent}{}", if indent.is_empty() { "" } else { "if True:\n" }, function.text()))
+}
