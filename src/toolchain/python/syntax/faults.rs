@@ -37,7 +37,7 @@ impl<'t> Fault<'t> {
 pub fn of_place(node: Node<'_>) -> Vec<Fault<'_>> {
     let Some(parent) = node.parent() else { return Vec::new() };
     if node.is_statement() {
-        return vec![Fault::delete(node)];
+        return Vec::from_iter((!returns_nothing_at_the_end(node)).then(|| Fault::delete(node)));
     }
     if !node.is_value() {
         return Vec::new();
@@ -78,6 +78,13 @@ pub fn of_place(node: Node<'_>) -> Vec<Fault<'_>> {
         }
         _ => Vec::new(),
     }
+}
+
+/// Without it the function returns `None`, which `assert not` takes for the same.
+fn returns_nothing_at_the_end(statement: Node) -> bool {
+    let last = statement.function().and_then(|function| function.field("body")?.children().pop());
+    let is_empty = statement.operands().iter().all(|value| matches!(value.kind(), "none" | "false"));
+    statement.kind() == "return_statement" && is_empty && last == Some(statement)
 }
 
 fn has_own_faults(node: Node) -> bool {

@@ -171,6 +171,7 @@ fn imports_that_may_do_something_stay_as_they_are() {
     for (old, new) in [
         ("import os, sys\nsys.exit()", "import sys\nsys.exit()"),
         ("import pytest\nimport base", ""),
+        ("import os\na()\nb()\na()\nimport plugin", "a()\nb()\na()\nimport plugin"),
         ("import plugin\nimport os\nimport json", "import json\nimport os\nimport plugin"),
         ("from plugin import Tsv, Base\nTsv()", "from plugin import Tsv\nTsv()"),
         ("import os\nimport os\nos.sep", "import os\nos.sep"),
@@ -180,6 +181,13 @@ fn imports_that_may_do_something_stay_as_they_are() {
     ] {
         assert_eq!(hazards(&files, old, new), "", "{old:?} to {new:?}");
     }
+}
+
+#[test]
+fn what_python_2_needs_stays_while_it_is_supported() {
+    let files = [("setup.py", "setup(python_requires='>=2.7, !=3.0.*')\n")];
+    assert!(hazards(&files, "x = u'é'", "x = 'é'").starts_with("Python 2"));
+    assert_eq!(hazards(&[], "x = u'é'", "x = 'é'"), "");
 }
 
 #[test]

@@ -4,10 +4,12 @@
 
 mod definitions;
 pub mod modules;
+mod order;
 mod users;
 
 use self::modules::Effect;
 use super::names::{Import, has_word};
+use super::safe::Target;
 use super::safe::annotations::modern;
 use super::tree::{Node, Tree};
 use crate::toolchain::syntax::{Rewrite, Sources};
@@ -60,8 +62,24 @@ pub fn hazards(path: &str, old_tree: &Tree, new_tree: &Tree, sources: &Sources) 
         missing_from(&imports.old, &imports.new).into_iter().filter_map(|import| imports.removal(import));
     let added =
         missing_from(&imports.new, &imports.old).into_iter().filter_map(|import| imports.addition(import));
-    let hazards = removed.chain(added).chain(imports.new_winner()).chain(imports.new_order());
+    let hazards = removed.chain(added).chain(imports.new_winner()).chain(order::hazard(&imports));
+    let hazards = hazards.chain(python_2_hazard(path, old_tree, new_tree, sources));
     hazards.chain(definitions::hazards(old_tree, new_tree, sources)).collect()
+}
+
+/// What Python 3 ignores may be needed by a project that still supports Python 2, where no test runs.
+fn python_2_hazard(path: &str, old: &Tree, new: &Tree, sources: &Sources) -> Option<String> {
+    let marks = |tree: &Tree| {
+        let is_mark = |node: &Node| node.kind() == "string_start" && node.text().starts_with(['u', 'U']);
+        let futures = tree.imports().iter().filter(|import| import.module == "__future__").count();
+        (
+            tree.root().walk().filter(is_mark).count(),
+            futures,
+            tree.source.lines().take(2).any(|it| it.contains("coding")),
+        )
+    };
+    let is_at_risk = marks(old) != marks(new) && !Target::of(path, sources).is_python_3();
+    is_at_risk.then(|| "Python 2, which the project supports, would read the file differently".to_owned())
 }
 
 impl Imports<'_> {
@@ -125,10 +143,13 @@ impl Imports<'_> {
             return None;
         }
         let is_standard = self.effect(&modules::absolute(&import.module, self.path)) == Effect::Standard;
-        let is_facade = ["__init__.py", "conftest.py", "compat.py", "settings.py"]
-            .iter()
-            .any(|end| self.path.ends_with(end));
-        if is_facade && !is_standard || import.member == Some(name) && import.name.role() == "alias" {
+        let is_facade =
+            ["__init__.py", "conftest.py", "settings.py"].iter().any(|end| self.path.ends_with(end));
+        let is_shim = self.path.rsplit('/').next().is_some_and(|file| file.contains("compat"));
+        if is_shim
+            || is_facade && !is_standard
+            || import.member == Some(name) && import.name.role() == "alias"
+        {
             return Some(format!("`{name}` may be imported for the sake of this module's users"));
         }
         users::find(self.path, name, self.sources)
@@ -200,52 +221,5 @@ impl Imports<'_> {
             winners(self.old_tree, &self.old, name) != winners(self.new_tree, &self.new, name)
         })?;
         Some(format!("`{changed}` may now come from another place"))
-    }
-
-    /// Each module where it is first loaded, and each statement that does something, in the order they run.
-    fn events(&self, tree: &Tree, imports: &[Import]) -> Vec<(String, Effect)> {
-        let mut events: Vec<(String, Effect)> = Vec::new();
-        for node in tree.root().walk().filter(Node::is_statement) {
-            if node.is_import() {
-                let loaded = imports
-                    .iter()
-                    .filter(|import| import.statement == node)
-                    .flat_map(|import| self.loads(import));
-                for name in loaded.map(|module| format!("`{module}`")) {
-                    if events.iter().all(|(known, _)| *known != name) {
-                        events.push((name.clone(), self.effect(name.trim_matches('`'))));
-                    }
-                }
-            } else if !node.is_compound()
-                && node.scope().walk().any(|n| n.is_import())
-                && !modules::only_defines(node)
-            {
-                events.push((format!("the statement {node}"), Effect::Unknown));
-            }
-        }
-        events
-    }
-
-    fn new_order(&self) -> Option<String> {
-        let layout = |imports: &[Import]| {
-            let code_before = |import: &Import| {
-                let siblings = import.statement.parent().map(|block| block.children()).unwrap_or_default();
-                siblings.iter().filter(|node| node.id < import.statement.id).count()
-            };
-            imports.iter().map(|import| (identity(import), code_before(import))).collect::<Vec<_>>()
-        };
-        if layout(&self.old) == layout(&self.new) {
-            return None;
-        }
-        let (before, after) = (self.events(self.old_tree, &self.old), self.events(self.new_tree, &self.new));
-        let place = |name: &String| after.iter().position(|(other, _)| other == name);
-        let mut pairs =
-            before.iter().enumerate().flat_map(|(n, a)| before[n + 1..].iter().map(move |b| (a, b)));
-        let (first, second) = pairs.find(|((a, a_effect), (b, b_effect))| {
-            let matters =
-                *a_effect.min(b_effect) > Effect::Standard && *a_effect.max(b_effect) == Effect::Unknown;
-            matters && a != b && matches!((place(a), place(b)), (Some(a), Some(b)) if a > b)
-        })?;
-        Some(format!("{} now runs before {}, and the order may matter", second.0, first.0))
     }
 }

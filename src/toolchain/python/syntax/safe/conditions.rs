@@ -66,9 +66,13 @@ pub(super) fn is_int(fit: &Fit) -> bool {
         || value.calls(&["round"]) && one_argument && fit.target.is_python_3()
 }
 
-pub(super) fn is_immutable(fit: &Fit) -> bool {
+/// `fromkeys` gives every key the same object.
+pub(super) fn is_shared_anyway(fit: &Fit) -> bool {
     let value = fit.get("_V");
-    value.is_constant() && value.walk().all(|part| !matches!(part.kind(), "list" | "set" | "dictionary"))
+    let mut keys = fit.get("_K").walk().filter_map(|node| node.token());
+    value.is_plain()
+        && keys.all(|key| value.mentions(key).is_empty())
+        && value.walk().all(|part| !matches!(part.kind(), "list" | "set" | "dictionary"))
 }
 
 /// `any` and `all` stop early, so with them the items must have no effects.

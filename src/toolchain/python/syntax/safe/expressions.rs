@@ -140,7 +140,7 @@ pub(super) const RULES: &[Rule] = &[
         Safe("set(_X for _X in _I)", "set(_I)", always),
         Safe("{_K: _V for _K, _V in _D.items()}", "dict(_D.items())", always),
         Safe("{_K: None for _K in _I}", "dict.fromkeys(_I)", always),
-        Safe("{_K: _V for _K in _I}", "dict.fromkeys(_I, _V)", is_immutable),
+        Safe("{_K: _V for _K in _I}", "dict.fromkeys(_I, _V)", is_shared_anyway),
         Safe("_F([_E for _LOOPS in _])", "_F(_E for _LOOPS in _)", consumes_alike),
     ]},
 ];

@@ -126,7 +126,7 @@ impl Target {
     }
 
     /// Python 2 needs much of what Python 3 makes redundant.
-    fn is_python_3(self) -> bool {
+    pub fn is_python_3(self) -> bool {
         self.has(1)
     }
 }
