@@ -99,6 +99,11 @@ def plain(value: Any, depth: int = 0) -> Any:
     return kind, repr(value)
 
 
+def shown(value: object) -> str:
+    has_no_text = type(value).__repr__ is object.__repr__
+    return f"{type(value).__name__}{getattr(value, '__dict__', '')}"[:80] if has_no_text else repr(value)[:80]
+
+
 def outcome(code: types.CodeType, module: dict[str, Any], given: dict[str, Any]) -> tuple[Any, str]:
     """All that a call did, and a few words for it. It is defined anew, so no default carries over."""
     steps, printed, arguments = itertools.count(), io.StringIO(), copy.deepcopy(given)
@@ -114,11 +119,11 @@ def outcome(code: types.CodeType, module: dict[str, Any], given: dict[str, Any])
     try:
         with contextlib.redirect_stdout(printed):
             value = function(**arguments)
-            result, words = plain(value), f"gives {value!r:.80}"
+            result, words = plain(value), shown(value)
     except (Exception, SystemExit) as error:
         if isinstance(error, MEANINGLESS) and code.co_filename == "old":
             abandon()
-        result = words = f"raises {type(error).__name__}"
+        result = words = f"the error {type(error).__name__}"
     finally:
         sys.settrace(tracer)
     if _state.abandoned:
@@ -136,8 +141,8 @@ def differences(name: str, texts: tuple[str, str], module: dict[str, Any], given
             (before, did), (after, does) = runs[:2]
             # Otherwise it depends on time, chance or earlier calls.
             if [before, after] == [run[0] for run in runs[2:]]:
-                call = ", ".join(f"{key}={value!r:.60}" for key, value in one.items())
-                what = f"{does}, and before it {did}" if did != does else "has other effects than before"
+                call = ", ".join(f"{key}={shown(value)}" for key, value in one.items())
+                what = f"gives {does} in place of {did}" if did != does else "has other effects than before"
                 yield "" if before == after else f"`{name}({call})` now {what}"
 
 
