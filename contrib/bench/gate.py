@@ -28,17 +28,30 @@ class Result:
 
 
 def judge(greenkeep: str, repo: Path, patch: Patch) -> Result:
-    texts = [text.splitlines(keepends=True) for text in ((repo / patch.path).read_bytes(), patch.after)]
-    lines = difflib.diff_bytes(difflib.unified_diff, *texts, *(f"{side}/{patch.path}".encode() for side in "ab"))
-    diff = b"".join(line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines)
+    old, new = [text.splitlines(keepends=True) for text in ((repo / patch.path).read_bytes(), patch.after)]
+    lines = difflib.diff_bytes(
+        difflib.unified_diff, old, new, f"a/{patch.path}".encode(), f"b/{patch.path}".encode()
+    )
+    diff = b"".join(
+        line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines
+    )
     command = [greenkeep, "gate", str(repo), "--patch=-", "--json", "--quiet"]
     done = subprocess.run(command, input=diff, capture_output=True, check=False)
     if done.returncode not in (0, 3):
         sys.exit(f"{repo.name}: {done.stderr.decode()}")
     report = json.loads(done.stdout)
     deciding = [check for check in report["checks"] if check["verdict"] == report["verdict"]][-1]
-    result = Result(f"{repo.name} {patch.path}:{patch.line} {patch.label}", report["verdict"], deciding["name"], deciding["detail"])
-    print(f"{result.verdict:6} {result.place}: {result.check}: {result.detail[:200]}", file=sys.stderr, flush=True)
+    result = Result(
+        f"{repo.name} {patch.path}:{patch.line} {patch.label}",
+        report["verdict"],
+        deciding["name"],
+        deciding["detail"],
+    )
+    print(
+        f"{result.verdict:6} {result.place}: {result.check}: {result.detail[:200]}",
+        file=sys.stderr,
+        flush=True,
+    )
     return result
 
 
@@ -51,7 +64,9 @@ def share_merged(title: str, results: list[Result], listed: list[Result]) -> flo
     merged = sum(result.verdict == "merge" for result in results)
     share = merged / max(len(results), 1)
     print(f"{title} on covered lines: {merged} of {len(results)} merged ({share:.1%})")
-    for check, count in Counter(result.check for result in results if result.verdict != "merge").most_common():
+    for check, count in Counter(
+        result.check for result in results if result.verdict != "merge"
+    ).most_common():
         print(f"  {count} held by {check}")
     for result in listed:
         print(f"    {result.place}: {result.detail}")
@@ -74,7 +89,9 @@ def main() -> int:
         wrong, safe = (random.Random(f"{args.seed} {repo.name}") for _ in range(2))
         planted += islice(on_covered_lines(args.greenkeep, repo, faults(repo, wrong)), args.faults)
         fixes += on_covered_lines(args.greenkeep, repo, safe_fixes(args.ruff, repo, safe, args.fixes))
-    harm = share_merged("planted faults", planted, [result for result in planted if result.verdict == "merge"])
+    harm = share_merged(
+        "planted faults", planted, [result for result in planted if result.verdict == "merge"]
+    )
     good = share_merged("ruff's safe fixes", fixes, [result for result in fixes if result.verdict != "merge"])
     return int(harm >= MOST_FAULTS_MERGED or (bool(fixes) and good < FEWEST_FIXES_MERGED))
 

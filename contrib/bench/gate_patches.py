@@ -14,7 +14,8 @@ RULES = "F,B,SIM,UP,RUF,C4"
 NOT_SOURCE = {"test", "tests", "testing", "docs", "examples", "scripts", "bench", "benchmarks", "extras"}
 OPERATORS = {
     "<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "==", "is": "is not", "is not": "is",
-    "in": "not in", "not in": "in", "+": "-", "-": "+", "*": "/", "/": "//", "//": "/", "and": "or", "or": "and",
+    "in": "not in", "not in": "in", "+": "-", "-": "+", "*": "/", "/": "//", "//": "/",
+    "and": "or", "or": "and",
 }  # fmt: skip
 NAMES = {
     "min": "max", "max": "min", "any": "all", "all": "any", "lower": "upper", "upper": "lower",
@@ -89,7 +90,9 @@ def faults(repo: Path, chance: random.Random) -> list[Patch]:
 def lint(ruff: str, repo: Path, path: str, source: bytes) -> list[dict[str, Any]]:
     """With the project's own rules too, or RUF100 would strip the `noqa` comments that those need."""
     settings = repo / "pyproject.toml"
-    is_configured = any(repo.glob("*ruff.toml")) or (settings.exists() and "[tool.ruff" in settings.read_text())
+    is_configured = any(repo.glob("*ruff.toml")) or (
+        settings.exists() and "[tool.ruff" in settings.read_text()
+    )
     select = f"--extend-select={RULES}" if is_configured else f"--select={RULES}"
     flags = ["--no-fix", "--no-unsafe-fixes", "--no-cache", "--exit-zero", "--quiet", "--output-format=json"]
     command = [ruff, "check", select, *flags, f"--stdin-filename={path}"]
@@ -113,7 +116,10 @@ def safe_fixes(ruff: str, repo: Path, chance: random.Random, per_rule: int) -> I
         source = (repo / path).read_bytes()
         reports = lint(ruff, repo, path, source)
         for report in reports:
-            if report["code"].rstrip("0123456789") in ("F", "B", "SIM", "UP", "RUF") or report["code"][:2] == "C4":
+            if (
+                report["code"].rstrip("0123456789") in ("F", "B", "SIM", "UP", "RUF")
+                or report["code"][:2] == "C4"
+            ):
                 by_rule[report["code"]].append((path, source, report, {old["message"] for old in reports}))
     for rule, found in sorted(by_rule.items()):
         for path, source, report, known in chance.sample(found, min(per_rule, len(found))):

@@ -28,8 +28,12 @@ pub fn find(case: &Case, request: &TestRequest, run: &TestRun, broken: &[String]
         return Ok(without_change);
     }
     let fails_again = went_wrong(Some(case.change))?.iter().any(|id| broken.contains(id));
-    // A test that fails every other time would pass for guilty without this second look.
-    Ok(if !fails_again { broken.to_vec() } else { [went_wrong(None)?, went_wrong(None)?].concat() })
+    if !fails_again {
+        return Ok(broken.to_vec());
+    }
+    // A test that fails every other time would pass for guilty without two runs in a row.
+    let first = went_wrong(None)?;
+    if first.is_empty() { went_wrong(None) } else { Ok(first) }
 }
 
 /// Whether these tests, by themselves, fail again with the change and pass twice without it.

@@ -3,8 +3,8 @@
 //! A change starts at its kind's best verdict, and a check can only lower it. Cheap checks run first,
 //! and a model reviews last.
 
-mod category_tests;
 mod behaviour;
+mod category_tests;
 mod code;
 mod comments;
 mod covered;

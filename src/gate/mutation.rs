@@ -17,6 +17,8 @@ pub const NAME: &str = "mutation";
 /// A change with more mutants than this is too large to prove.
 pub const MOST_MUTANTS: usize = 80;
 
+const MOST_LISTED: usize = 8;
+
 /// A check, with the mutants that no test caught.
 pub struct Trial {
     pub check: CheckResult,
@@ -165,16 +167,15 @@ impl Tally {
     fn must_score(self, min_score: f64) -> Trial {
         let tried = self.caught + self.survivors.len();
         let score = format!("the tests caught {} of {}", self.caught, text::count(tried, "mutant"));
+        let missed = match text::list(&self.survivors, MOST_LISTED) {
+            survivors if survivors.is_empty() => survivors,
+            survivors => format!("; they missed {survivors}"),
+        };
+        let draft = |detail: String| CheckResult::new(NAME, Verdict::Draft, detail);
         let check = match tried {
-            0 => CheckResult::new(NAME, Verdict::Draft, "there is nothing to mutate, which is no evidence"),
-            _ if self.caught as f64 / tried as f64 >= min_score => passed(NAME, score),
-            _ => {
-                let detail = format!(
-                    "{score}, under the `min_score` of {min_score}; they missed {}",
-                    text::list(&self.survivors, 3)
-                );
-                CheckResult::new(NAME, Verdict::Draft, detail)
-            }
+            0 => draft("there is nothing to mutate, which is no evidence".into()),
+            _ if self.caught as f64 / tried as f64 >= min_score => passed(NAME, score + &missed),
+            _ => draft(format!("{score}, under the `min_score` of {min_score}{missed}")),
         };
         Trial { check, survivors: self.survivors }
     }

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
-LOG: str  # given by the instrumented file
+LOG: str = globals()["LOG"]  # given by the instrumented file
 
 # Taken now, because a test may replace them.
 _open, _write, _close = os.open, os.write, os.close

@@ -1,7 +1,6 @@
 """Runs the old and the new version of a function side by side, on inputs near those that a test gave it."""
 
 from __future__ import annotations
-
 import __future__
 
 import builtins
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, NoReturn
 
-LOG: str  # given by the instrumented file
+LOG: str = globals()["LOG"]  # given by the instrumented file
 
 MOST_CALLS = 12  # of each function, in each process
 MOST_INPUTS = 60  # for each of those calls
@@ -64,7 +63,10 @@ def nearby(value: Any, depth: int = 0) -> list[Any]:
         changed = [[*items[:-1], last] for last in nearby(items[-1], depth + 1)] if items else []
         return [kind(other) for other in ([], items[:1], items[::-1], items + items[-1:], *changed)]
     if kind is dict:
-        return [{}, *({**value, key: other} for key in list(value)[:6] for other in nearby(value[key], depth + 1))]
+        return [
+            {},
+            *({**value, key: other} for key in list(value)[:6] for other in nearby(value[key], depth + 1)),
+        ]
     if depth == 0 and type(getattr(value, "__dict__", None)) is dict and not callable(value):
         others = [(copy.copy(value), fields) for fields in nearby(vars(value), 1)[1:]]
         return [other for other, fields in others if other is not value and not vars(other).update(fields)]
@@ -94,14 +96,16 @@ def plain(value: Any, depth: int = 0) -> Any:
         return kind, sorted(map(repr, value))
     if callable(value):
         return "callable"
-    if type(value).__repr__ is object.__repr__:
+    if repr(value) == object.__repr__(value):
         return kind, plain(getattr(value, "__dict__", None), depth + 1)
     return kind, repr(value)
 
 
 def shown(value: object) -> str:
-    has_no_text = type(value).__repr__ is object.__repr__
-    return f"{type(value).__name__}{getattr(value, '__dict__', '')}"[:80] if has_no_text else repr(value)[:80]
+    text = repr(value)
+    if text == object.__repr__(value) and hasattr(value, "__dict__"):
+        text = f"{type(value).__name__}{vars(value)}"
+    return text[:80]
 
 
 def outcome(code: types.CodeType, module: dict[str, Any], given: dict[str, Any]) -> tuple[Any, str]:
@@ -112,8 +116,11 @@ def outcome(code: types.CodeType, module: dict[str, Any], given: dict[str, Any])
         return count if next(steps) < MOST_STEPS else abandon()
 
     defined: dict[str, Any] = {}
-    exec(code, module, defined)  # noqa: S102
-    (function,) = defined.values()
+    namespace = dict(module)
+    exec(code, namespace, defined)
+    _, function = defined.popitem()
+    # Before it stand the imports that only the old version has.
+    namespace.update(defined)
     tracer, _state.abandoned = sys.gettrace(), False
     sys.settrace(count)
     try:
@@ -131,10 +138,12 @@ def outcome(code: types.CodeType, module: dict[str, Any], given: dict[str, Any])
     return (result, printed.getvalue(), plain(arguments)), words
 
 
-def differences(name: str, texts: tuple[str, str], module: dict[str, Any], given: dict[str, Any]) -> Iterator[str]:
+def differences(
+    name: str, texts: tuple[str, str], module: dict[str, Any], given: dict[str, Any]
+) -> Iterator[str]:
     """An empty text for each input on which the two agree."""
     flags = __future__.annotations.compiler_flag
-    old, new = (compile(text, age, "exec", flags) for text, age in zip(texts, ("old", "new")))  # noqa: B905
+    old, new = (compile(text, age, "exec", flags) for text, age in zip(texts, ("old", "new")))
     for one in itertools.islice(inputs(given), MOST_INPUTS):
         with contextlib.suppress(AbandonedError, Exception):
             runs = [outcome(code, module, one) for code in (old, new, old, new)]
@@ -146,14 +155,18 @@ def differences(name: str, texts: tuple[str, str], module: dict[str, Any], given
                 yield "" if before == after else f"`{name}({call})` now {what}"
 
 
-def compare(name: str, texts: tuple[str, str], module: dict[str, Any], given: dict[str, Any], optional: str) -> None:
+def compare(
+    name: str, texts: tuple[str, str], module: dict[str, Any], given: dict[str, Any], optional: str
+) -> None:
     if getattr(_state, "comparing", False):
         return
     if not _seen:
         sys.addaudithook(guard)
     seen, found, _state.comparing = _seen.setdefault(texts[0], set()), [], True
     with contextlib.suppress(AbandonedError, Exception):
-        given = {key: value for key, value in given.items() if value is not None or key not in optional.split()}
+        given = {
+            key: value for key, value in given.items() if value is not None or key not in optional.split()
+        }
         if len(seen) < MOST_CALLS and (known := repr(plain(given))) not in seen:
             seen.add(known)
             found = list(differences(name, texts, module, given))

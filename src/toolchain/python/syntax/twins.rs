@@ -49,17 +49,28 @@ fn comparison(name: &str, old: Node, new: Node) -> Option<Splice> {
     let names =
         parameters.iter().filter_map(|it| Some(it.walk().find(|node| node.kind() == "identifier")?.text()));
     let given: String = names.map(|name| format!("{}: {name}, ", quote(name))).collect();
-    let (name, old_text, new_text, optional) =
-        (quote(name), alone(old), alone(new), quote(&optional.join(" ")));
+    let (name, old_text, new_text, optional) = (
+        quote(name),
+        quote(&(lost_imports(old, new) + &alone(old))),
+        quote(&alone(new)),
+        quote(&optional.join(" ")),
+    );
     let module = "__import__('builtins').globals()";
     let call =
         format!("_greenkeep_compare({name}, ({old_text}, {new_text}), {module}, {{{given}}}, {optional})");
     Some(before_statement(first_code(new.field("body")?)?, &call))
 }
 
-/// A literal of source that defines just this function. An `if` takes its indentation.
+fn lost_imports(old: Node, new: Node) -> String {
+    let kept: Vec<&str> =
+        new.tree.root().all_children().filter(Node::is_import).map(|it| it.text()).collect();
+    let imports = old.tree.root().all_children().filter(Node::is_import).map(|import| import.text());
+    imports.filter(|import| !kept.contains(import)).flat_map(|import| [import, "\n"]).collect()
+}
+
+/// Source that defines just this function. An `if` takes its indentation.
 fn alone(function: Node) -> String {
     let indent =
         function.tree.source[..function.bytes().start].rsplit(['\n', '\u{feff}']).next().unwrap_or_default();
-    quote(&format!("{}{indent}{}", if indent.is_empty() { "" } else { "if True:\n" }, function.text()))
+    format!("{}{indent}{}", if indent.is_empty() { "" } else { "if True:\n" }, function.text())
 }
