@@ -48,7 +48,7 @@ pub fn find(job: &Job, found: &mut Found) -> Result<()> {
         }
         let (title, identity) = (bump.to_string(), [path, &pin.to_string(), &bump.to.to_string()]);
         let subject = Subject::Package(Some(bump));
-        let finding = Finding::new(&checkout.source.identity, Kind::Outdated, "outdated", &identity, subject);
+        let finding = Finding::new(&checkout.source.identity, Kind::Outdated, "deps", &identity, subject);
         found.findings.push(Finding { path: Some(path.to_owned()), title, why_not, ..finding });
     }
     if !unlisted.is_empty() {

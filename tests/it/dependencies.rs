@@ -86,9 +86,9 @@ fn an_outdated_dependency_goes_to_the_newest_ripe_release_that_the_project_allow
         Greenkeep::new().env("UV_DEFAULT_INDEX", index.url()).env("UV_EXCLUDE_NEWER", "2099-01-01");
     let report = greenkeep.report(&[repo.path()]);
 
-    assert_eq!(findings(&report), ["outdated | bump alpha from 1.0 to 1.2"]);
+    assert_eq!(findings(&report), ["deps | bump alpha from 1.0 to 1.2"]);
     assert_eq!(outcomes(&report), ["merged | bump alpha from 1.0 to 1.2"]);
-    assert_holds(&report["outcomes"][0]["commit_message"], "chore: outdated: bump alpha");
+    assert_holds(&report["outcomes"][0]["commit_message"], "chore: deps: bump alpha");
     assert_holds(&report["outcomes"][0]["diff"], r#"+version = \"1.2\"\r\n"#);
 }
 
@@ -126,14 +126,17 @@ fn a_fix_that_the_tests_cannot_vouch_for_is_a_draft() {
 }
 
 #[test]
-fn a_package_in_a_group_is_installed_for_its_bump_and_a_failed_bump_parks_at_once() {
+fn a_package_in_a_group_or_member_is_installed_for_its_bump_and_a_failed_bump_parks_at_once() {
     let index = Index::with(wheels(["alpha 1.0", "broken 1.0", "capped 1.0", "eager 1.0", "fine 1.0"]));
     index.publish([Wheel::of("strict 1.0").requires("capped<1.1")]);
-    let groups = "[dependency-groups]\ndocs = ['broken', 'capped', 'eager', 'fine', 'strict']";
+    let groups = "[dependency-groups]\ndocs = ['broken', 'capped', 'eager', 'strict']\n[tool.uv.workspace]\nmembers = ['lib']";
+    let member = "[project]\nname = 'lib'\nversion = '1'\n[project.optional-dependencies]\ndocs = ['fine']\n";
     let optional =
         "import pytest\n\n\ndef test_docs():\n    assert pytest.importorskip('broken').answer() == 42\n";
-    let repo =
-        tested(index.project("shop", &format!("{ALPHA}\n{groups}"))).file("test_docs.py", optional).locked();
+    let repo = tested(index.project("shop", &format!("{ALPHA}\n{groups}")))
+        .file("test_docs.py", optional)
+        .file("lib/pyproject.toml", member)
+        .locked();
     index
         .publish([Wheel::of("broken 1.1").source("def answer():\n    return 41\n"), Wheel::of("capped 1.1")]);
     index.publish([
@@ -222,7 +225,7 @@ fn an_unchanged_fleet_asks_each_question_once_and_still_hears_the_news() {
     assert_eq!(news["baseline"]["cached"], true);
     assert_eq!(
         findings(&news),
-        ["PYSEC-2024-1 | bump beta from 1.0 to 1.1", "outdated | bump alpha from 1.0 to 1.1"]
+        ["PYSEC-2024-1 | bump beta from 1.0 to 1.1", "deps | bump alpha from 1.0 to 1.1"]
     );
 
     index.go_down();

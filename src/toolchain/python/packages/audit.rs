@@ -1,24 +1,19 @@
 //! Runs pip-audit. Its exit code says little: 0 may mean that it skipped everything, and 1 that it crashed.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::super::tools::Tools;
-use super::{in_parallel, normalized};
+use super::normalized;
 use crate::failure::Outage;
 use crate::process::{Cmd, Pass, Status};
 use crate::text;
 use crate::toolchain::packages::{Advisory, Audits, Pin};
 
 const PINNED: &str = "pip-audit==2.10.1";
-
-/// It asks about one package at a time, so a long list is shared among several of it.
-const PINS_PER_PROCESS: usize = 250;
-const PROCESSES: usize = 4;
 
 #[derive(Deserialize)]
 struct Report {
@@ -41,20 +36,15 @@ struct Vulnerability {
     fix_versions: Vec<String>,
 }
 
-pub fn run(tools: &Tools, pins: &BTreeSet<Pin>) -> Result<Audits> {
-    let program = tools.program("pip-audit", PINNED)?;
-    let pins: Vec<&Pin> = pins.iter().collect();
-    let shares: Vec<&[&Pin]> = pins.chunks(PINS_PER_PROCESS).collect();
-    Ok(in_parallel(&shares, PROCESSES, |share| run_one(&program, share))?.into_iter().flatten().collect())
-}
-
 /// Unlike a requirements file, a `pylock.toml` may hold several versions of a package. Nothing is built.
-fn run_one(program: &Path, pins: &[&Pin]) -> Result<Audits> {
+pub fn run(tools: &Tools, pins: &BTreeSet<Pin>) -> Result<Audits> {
+    let python = tools.program("pip-audit", PINNED)?.with_file_name("python");
     tracing::debug!("pip-audit is started for {}", text::count(pins.len(), "package"));
     let folder = tempfile::tempdir()?;
     let list = toml::to_string(&json!({"lock-version": "1.0", "packages": pins}))?;
     fs_err::write(folder.path().join("pylock.toml"), list)?;
-    let output = Cmd::new(program)
+    let output = Cmd::new(python)
+        .args(["-I", "-c", include_str!("audit.py")])
         .pass(Pass::Named(&["PIP_AUDIT_*"]))
         .cwd(folder.path())
         .args(["--locked", ".", "--cache-dir=cache", "--format=json", "--output=stdout"])
@@ -71,7 +61,7 @@ fn run_one(program: &Path, pins: &[&Pin]) -> Result<Audits> {
     }
 }
 
-fn audits(report: &Report, pins: &[&Pin]) -> Audits {
+fn audits(report: &Report, pins: &BTreeSet<Pin>) -> Audits {
     let audit = |pin: &Pin| {
         let named = || report.dependencies.iter().filter(|it| normalized(&it.name) == pin.name);
         let is_pin = |it: &&Dependency| {
@@ -84,7 +74,7 @@ fn audits(report: &Report, pins: &[&Pin]) -> Audits {
         let reason = named().find_map(|it| it.skip_reason.as_deref()?.split(':').next());
         Err(text::one_line(reason.unwrap_or("pip-audit left it out"), 200))
     };
-    pins.iter().map(|&pin| (pin.clone(), audit(pin))).collect()
+    pins.iter().map(|pin| (pin.clone(), audit(pin))).collect()
 }
 
 /// pip-audit lists a flaw twice if two databases know it.
@@ -121,7 +111,7 @@ mod tests {
             {"name": "a", "skip_reason": "Dependency not found on PyPI and could not be audited: a (2)"},
         ]});
         let lock = Lock::of(&["a 1.0", "a 2", "b 1"]);
-        let pins: Vec<&Pin> = lock.packages.iter().map(|it| &it.pin).collect();
+        let pins = lock.packages.into_iter().map(|it| it.pin).collect();
         let audits = audits(&serde_json::from_value(report).unwrap(), &pins);
         let said: Vec<_> =
             audits.values().map(|it| it.as_ref().map(Vec::len).map_err(String::as_str)).collect();

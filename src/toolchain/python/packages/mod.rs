@@ -14,6 +14,8 @@ use anyhow::{Context, Result};
 use super::{Python, syntax};
 use crate::toolchain::packages::{Audits, Bump, Limit, Listing, Lock, Locked, Lookups, Names, Packages, Pin};
 
+const PARALLEL_REQUESTS: usize = 8;
+
 impl Packages for Python {
     fn names(&self) -> &'static Names {
         &Names { lock_file: "uv.lock", dependabot_ecosystems: &["uv", "pip"], renovate_manager: "pep621" }
@@ -49,7 +51,7 @@ impl Packages for Python {
 
     fn releases(&self, packages: &[&Locked]) -> Result<Vec<Listing>> {
         let (lookups, folder) = (&self.site.lookups, self.site.checkout.root().join(self.lock_folder()));
-        in_parallel(packages, 8, |package| index::releases(lookups, &folder, package))
+        in_parallel(packages, |package| index::releases(lookups, &folder, package))
     }
 
     fn relock(&self, base: &Lock, bump: &Bump, limits: &[Limit]) -> Result<Result<String, String>> {
@@ -82,16 +84,12 @@ fn normalized(name: &str) -> String {
 }
 
 /// For work that mostly waits on the network. It starts no further item once one has failed.
-fn in_parallel<T: Sync, R: Send>(
-    items: &[T],
-    threads: usize,
-    work: impl Fn(&T) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
     let mut results: Vec<Option<Result<R>>> = items.iter().map(|_| None).collect();
     let queue = Mutex::new(Some(items.iter().zip(&mut results)));
     let next = || queue.lock().ok()?.as_mut()?.next();
     std::thread::scope(|scope| {
-        for _ in 0..threads.min(items.len()) {
+        for _ in 0..PARALLEL_REQUESTS.min(items.len()) {
             scope.spawn(|| {
                 while let Some((item, result)) = next() {
                     if result.insert(work(item)).is_err() {
