@@ -1,3 +1,4 @@
+mod agents;
 mod baseline;
 mod cli;
 mod clone;
@@ -10,6 +11,7 @@ mod gate;
 mod git;
 mod http;
 mod job;
+mod lighthouse;
 mod mask;
 mod model;
 mod ownership;

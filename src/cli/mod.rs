@@ -1,5 +1,6 @@
 //! Arguments and printing: a file per subcommand.
 
+mod agent;
 mod ask;
 mod daemon;
 mod demo;
@@ -9,6 +10,7 @@ mod gate;
 mod generate;
 mod guard;
 mod init;
+mod lighthouse;
 mod logging;
 mod output;
 mod pause;
@@ -73,6 +75,11 @@ enum Command {
     Resume,
     /// Do the scheduled run every hour, where there is neither cron nor systemd
     Daemon(daemon::DaemonArgs),
+    /// Write, list and run agents: standing briefs that keep their memory in the repository
+    #[command(subcommand)]
+    Agent(agent::AgentCommand),
+    /// Measure a page with Lighthouse, and keep the median of three runs
+    Lighthouse(lighthouse::LighthouseArgs),
     /// Judge any diff as a small source fix; no model is called
     Gate(gate::GateArgs),
     /// Show how far each category of ticket is trusted
@@ -134,6 +141,8 @@ fn dispatch(command: Command, global: &Global) -> Result<Exit> {
     match command {
         Command::Run(args) => run::run(&args, global),
         Command::Demo(work) => demo::demo(&work, global),
+        Command::Agent(command) => agent::agent(command, global),
+        Command::Lighthouse(args) => lighthouse::lighthouse(&args, global),
         Command::Findings(args) => run::findings(&args, global),
         Command::Trust(args) => trust::trust(&args, global),
         Command::Verify(args) => verify::verify(&args, global),

@@ -57,6 +57,8 @@ pub struct Work {
     /// Repositories worked on at once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
+    #[arg(skip)]
+    pub agent: Option<String>,
 }
 
 impl Work {
@@ -71,6 +73,9 @@ impl Work {
         }
         run.config.jobs = self.jobs.map(usize::from).or(run.config.jobs);
         run.options.only.clone_from(&self.only);
+        if self.agent.is_some() {
+            (run.options.only, run.options.agent) = (vec![Kind::Agent], self.agent.clone());
+        }
         run.options.keep = self.keep;
         Ok(run)
     }

@@ -87,9 +87,20 @@ impl Checkout {
         for some in unwanted.chunks(200) {
             self.git.local(["clean", "-ffdxq", "--"]).args(some).succeed()?;
         }
+        unwanted.iter().for_each(|path| self.remove_empty_folders_above(path));
         let listing: String = wanted.iter().map(|path| format!("{path}\0")).collect();
         self.git.local(["checkout-index", "--force", "-z", "--stdin"]).stdin(listing).succeed()?;
         wanted.iter().try_for_each(|path| self.touch(path))
+    }
+
+    /// Makes one path of the work tree that of the base commit again.
+    pub fn put_back(&self, path: &str) -> Result<()> {
+        self.git.local(["reset", "--quiet", &self.head, "--", path]).succeed()?;
+        self.git.local(["clean", "-ffdxq", "--", path]).succeed()?;
+        if !self.git.local(["ls-files", "--", path]).read()?.is_empty() {
+            self.git.local(["checkout-index", "--force", "--", path]).succeed()?;
+        }
+        self.touch(path)
     }
 
     /// Declares what `work` adds or rewrites, such as a generated version file, to be no part of any change.

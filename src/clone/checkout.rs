@@ -131,6 +131,17 @@ impl Checkout {
         self.touch(path)
     }
 
+    pub fn remove(&self, path: &str) -> Result<()> {
+        Ok(fs_err::remove_file(self.inside(path)?)?)
+    }
+
+    /// git leaves them, and to a build or an import an empty folder is not the same as none.
+    pub(super) fn remove_empty_folders_above(&self, path: &str) {
+        for (end, _) in path.rmatch_indices('/') {
+            let _ = self.inside(&path[..end]).map(std::fs::remove_dir);
+        }
+    }
+
     /// Gives a file a time that it never had. Caches of compiled code go by whole seconds and size.
     pub(super) fn touch(&self, path: &str) -> Result<()> {
         let time = self.last_write.get().max(SystemTime::now()) + Duration::from_secs(2);

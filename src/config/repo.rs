@@ -34,6 +34,8 @@ pub struct RepoSettings {
     pub hunt: bool,
     /// Have a model propose tickets, at most once a week.
     pub scout: bool,
+    /// The folders in `agents/` that take part in a run, such as "page-speed".
+    pub agents: Vec<String>,
     /// A file of variables for the tests, relative to your checkout. Mutants and generated tests never get it.
     pub env_file: Option<PathBuf>,
     /// Names of variables that the tests may see. Mutants and generated tests never do.
@@ -73,6 +75,7 @@ impl Default for RepoSettings {
             run_alone: false,
             hunt: false,
             scout: false,
+            agents: Vec::new(),
             env_file: None,
             env: Vec::new(),
             read_paths: Vec::new(),

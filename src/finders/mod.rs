@@ -1,5 +1,6 @@
 //! The third stage: each finder lists what is wrong, and changes nothing.
 
+mod agent;
 mod lint;
 mod outdated;
 mod smallest_fix;
@@ -21,6 +22,7 @@ const FINDERS: &[(Kind, Finder)] = &[
     (Kind::Lint, lint::find),
     (Kind::Outdated, outdated::find),
     (Kind::Ticket, tickets::find),
+    (Kind::Agent, agent::find),
 ];
 
 #[derive(Default)]
@@ -30,6 +32,8 @@ pub struct Found {
     pub notes: Vec<String>,
     /// The kinds whose finder ran to its end. Only of those can a finding be called gone.
     pub complete: Vec<Kind>,
+    /// What the owner must mend before some of the work can be done.
+    pub problems: Vec<anyhow::Error>,
     /// The first service that was down.
     pub outage: Option<Outage>,
 }

@@ -3,6 +3,7 @@
 //! A change starts at its kind's best verdict, and a check can only lower it. Cheap checks run first,
 //! and a model reviews last.
 
+mod agent_report;
 mod behaviour;
 mod category_tests;
 mod code;
@@ -90,7 +91,9 @@ fn rules(case: &Case, ruling: &mut Ruling) -> Result<()> {
     let traits = case.kind.traits();
     ruling.add_all([
         scope::check(case),
-        policy::check(case.change, case.policy, |_| traits.scope == Scope::Lock),
+        policy::check(case.change, case.policy, |path| {
+            traits.scope == Scope::Lock || agent_report::is_record(case, path)
+        }),
         suppressions::check(case.change, case.workspace.toolchain.syntax()),
     ]);
     if traits.needs_green_baseline && !case.baseline.run.is_green() {
@@ -101,11 +104,12 @@ fn rules(case: &Case, ruling: &mut Ruling) -> Result<()> {
 
 /// The evidence that needs no run of the changed tree.
 fn before_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
-    ruling.add_all([lint::check(case)?]);
+    ruling.add_all([agent_report::excusing(case, lint::check(case)?)]);
     for evidence in case.kind.traits().evidence {
         ruling.add_all(match evidence {
             Evidence::ProvenEdit => proven_edit::before_tests(case)?,
             Evidence::LockComparison => lock::check(case)?,
+            Evidence::AgentReport => agent_report::check(case)?,
             _ => Vec::new(),
         });
     }
@@ -132,6 +136,7 @@ fn after_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
             Evidence::ProvenEdit => proven_edit::after_tests(case, &run, ruling)?,
             Evidence::CategoryTests => category_tests::check(case, &run, ruling)?,
             Evidence::LockComparison => ruling.add_all(exercised::check(case, &run)?),
+            Evidence::AgentReport => {}
             other => ruling.add_all([could_not_run("evidence", &format!("nothing checks {other:?}"))]),
         }
     }

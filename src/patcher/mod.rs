@@ -1,5 +1,6 @@
 //! The fourth stage: one small change for one finding. The gate trusts nothing that a patcher ran.
 
+mod agent;
 mod bump;
 mod crew;
 mod edits;
@@ -57,6 +58,7 @@ pub enum Patch {
 pub fn patch(task: &Task) -> Result<Patch> {
     let patch = match &task.finding.subject {
         Subject::Published => anyhow::bail!("it is already published"),
+        Subject::Agent(assignment) => agent::patch(task, assignment),
         Subject::Lint(diagnostic) => lint::patch(task, diagnostic),
         Subject::Ticket(assignment) => crew::patch(task, assignment),
         Subject::Package(bump) => bump::patch(task, bump.as_ref().context("there is no release to take")?),
@@ -68,6 +70,7 @@ pub fn patch(task: &Task) -> Result<Patch> {
 pub fn foresee(job: &Job, finding: &Finding) -> Option<WhyNot> {
     let needs_model = match &finding.subject {
         Subject::Published => false,
+        Subject::Agent(_) => return job.models.unavailable_for_editing().map(WhyNot::NeedsModel),
         Subject::Lint(diagnostic) => diagnostic.fix.is_none(),
         Subject::Ticket(_) => return job.models.unavailable_for_editing().map(WhyNot::NeedsModel),
         Subject::Package(_) => false,

@@ -96,6 +96,12 @@ impl Cmd {
         self
     }
 
+    /// Lets a child that has a sandbox read more.
+    pub fn reading(mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Self {
+        self.sandbox = self.sandbox.map(|sandbox| paths.into_iter().fold(sandbox, Sandbox::read));
+        self
+    }
+
     /// Starts the child and leaves it running until the result is dropped, as a server needs.
     pub fn spawn(&self) -> Result<Running> {
         Running::start(self)

@@ -21,7 +21,7 @@ pub fn plan(topic: &Topic, marker: &Marker) -> String {
     restamp(&format!("{}\n\n{plan}", topic.description), marker)
 }
 
-pub fn pull(submission: &Submission, marker: &Marker, plan: Option<u64>) -> String {
+pub fn pull(submission: &Submission, marker: &Marker, report: Option<String>, plan: Option<u64>) -> String {
     let Submission { change, judgement, .. } = submission;
     let reason = inline(&judgement.reason(), 1000);
     let next = match judgement.verdict() {
@@ -34,6 +34,7 @@ pub fn pull(submission: &Submission, marker: &Marker, plan: Option<u64>) -> Stri
     let parts = [
         finding(submission.finding),
         change.pitch.section.clone(),
+        report.map(|url| format!("[The whole report]({url})")).unwrap_or_default(),
         evidence(submission),
         format!(
             "**Patched by** {author}, in {}, for ${cost:.2}.",

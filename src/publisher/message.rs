@@ -6,7 +6,11 @@ pub fn commit_message(finding: &Finding, change: &Change, judgement: &Judgement)
     let line = |words: &str, width| plain(&text::one_line(&mask::apply(words), width));
     let traits = finding.kind.traits();
     let usual = || format!("{}: {}: {}", traits.commit_type, finding.rule, finding.title);
-    let subject = plain(&mask::apply(&change.pitch.title.clone().unwrap_or_else(usual)));
+    // An agent's title opens with its tag, and not with a commit type.
+    let typed = |title: String| {
+        if title.starts_with('[') { format!("{}: {title}", traits.commit_type) } else { title }
+    };
+    let subject = plain(&mask::apply(&change.pitch.title.clone().map_or_else(usual, typed)));
     let evidence = judgement.checks().iter().map(|it| format!("\n  {}: {}", it.name, line(&it.detail, 300)));
     format!(
         "{}\n\nFinding: {}\nPatched by: {}\nGate: {}{}\n\n\

@@ -44,7 +44,9 @@ impl Publisher<'_> {
         };
         let subject = commit_message.lines().next().unwrap_or_default();
         let title = text::title(change.pitch.title.as_deref().unwrap_or(subject));
-        let body = body::pull(submission, &marker, plan.map(|plan| plan.issue.number));
+        let report =
+            change.pitch.report.as_ref().map(|path| self.forge.file_url(&branch::name(&finding.id), path));
+        let body = body::pull(submission, &marker, report, plan.map(|plan| plan.issue.number));
         let pull = match self.history.open_pull(&finding.id) {
             Some(open) => {
                 self.forge.edit(Thread::Pull(open.pull.number), &title, &body)?;

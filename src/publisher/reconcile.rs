@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::plan::REST;
 use super::{NEEDS_HUMAN_LABEL, OwnPull, Plan, Publisher};
 use crate::state::{self, Cause, Event, EventKind, Hold, KnownPull, PullStatus};
-use crate::work::Verdict;
+use crate::work::{Slot, Verdict};
 
 impl Publisher<'_> {
     pub(super) fn reconcile(&mut self) -> Result<()> {
@@ -76,9 +76,14 @@ impl Publisher<'_> {
             PullStatus::Declined => EventKind::Declined,
             PullStatus::Withdrawn => EventKind::Withdrawn,
         };
-        self.state.log(
-            &Event::new(kind, &pull.title).in_repo(&self.repo).about(&marker.finding, Some(&pull.url)),
-        )?;
+        let text = match (kind, marker.kind.traits().slot) {
+            (EventKind::Declined, Slot::Agent) => {
+                format!("the target waits until its queue changes: {}", pull.title)
+            }
+            _ => pull.title.clone(),
+        };
+        self.state
+            .log(&Event::new(kind, text).in_repo(&self.repo).about(&marker.finding, Some(&pull.url)))?;
         match current.status {
             PullStatus::Merged => {
                 self.state.set_strikes(&marker.finding, &[])?;

@@ -131,6 +131,7 @@ impl fmt::Display for Digest {
         section("Waiting for checks", in_flight)?;
         section("Problems", news(&[Problem, Outage]).collect())?;
         section("Reverted", news(&[Reverted]).collect())?;
+        section("Declined", news(&[Declined]).collect())?;
         section("Notes", news(&[Rested, Note]).collect())?;
         write!(f, "{}", self.overview.budget_line())?;
         let quiet = self.tended.iter().filter(|repo| !heard_of.contains(*repo)).map(|repo| &self.names[repo]);

@@ -60,6 +60,8 @@ pub struct Options {
     pub keep: bool,
     /// Empty for every kind.
     pub only: Vec<Kind>,
+    /// In place of the repository's `agents`.
+    pub agent: Option<String>,
 }
 
 impl Options {

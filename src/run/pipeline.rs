@@ -17,11 +17,9 @@ use crate::patcher::{self, Patch, Rejected, Task};
 use crate::process::Protection;
 use crate::tickets::{Desk, scout};
 use crate::toolchain::Site;
-use crate::work::{Change, Ending, Finding, Kind, Outcome, Verdict, WhyNot};
+use crate::work::{Change, Ending, Finding, Kind, Outcome, Slot, Verdict, WhyNot};
 use crate::workspace::Workspace;
 use crate::{finders, model};
-
-const MAX_TRIED_PER_RUN: usize = 10;
 
 pub fn run(
     run: &Run,
@@ -83,7 +81,17 @@ pub fn run(
         ending::charge(&job, "").and(proposed)?;
     }
     report_waiting_for_a_model(report);
-    baseline.problem().or(found.outage.map(Into::into)).map_or(Ok(()), Err)
+    let mut problems = baseline.problem().into_iter().chain(found.problems);
+    let only = &run.options.only;
+    if baseline.status() == Status::Red
+        && !only.is_empty()
+        && !only.iter().any(|it| it.traits().needs_green_baseline)
+    {
+        report.notes.extend(problems.next().map(|red| red.to_string()));
+    }
+    let first = problems.next().or(found.outage.map(Into::into));
+    report.notes.extend(problems.map(|error| format!("{error:#}")));
+    first.map_or(Ok(()), Err)
 }
 
 /// The first stage: a clone of the mirror's head, with its toolchain and sandbox.
@@ -102,6 +110,9 @@ pub fn open_workspace(
     let mut site = Site::new(checkout, settings, &run.paths, &run.secrets)?;
     site.is_boosted = run.config.is_boosted();
     site.lookups = run.lookups.clone();
+    if let Some(agent) = &run.options.agent {
+        site.settings.agents = vec![agent.clone()];
+    }
     Workspace::new(site)
 }
 
@@ -121,7 +132,7 @@ fn work(job: &Job, mut push: Option<&mut Push>, report: &mut RepoReport) -> Resu
     for finding in report.findings.iter().filter(|finding| finding.why_not.is_none()) {
         let slot = finding.kind.traits().slot;
         let is_full =
-            landed.contains(&slot) || tried.iter().filter(|&&it| it == slot).count() == MAX_TRIED_PER_RUN;
+            landed.contains(&slot) || tried.iter().filter(|&&it| it == slot).count() == slot.tries();
         if is_full || foresee(job, push.as_deref_mut(), finding)?.is_some() {
             continue;
         }
@@ -157,7 +168,7 @@ fn work(job: &Job, mut push: Option<&mut Push>, report: &mut RepoReport) -> Resu
 fn report_waiting_for_a_model(report: &mut RepoReport) {
     let Some(outcomes) = &mut report.outcomes else { return };
     let waiting = report.findings.iter().filter(|it| matches!(it.why_not, Some(WhyNot::NeedsModel(_))));
-    for finding in waiting.take(MAX_TRIED_PER_RUN) {
+    for finding in waiting.take(Slot::Upkeep.tries()) {
         if !outcomes.iter().any(|outcome| outcome.finding.id == finding.id) {
             let reason = finding.why_not.as_ref().map(WhyNot::to_string);
             outcomes.push(Outcome { reason, ..Outcome::new(finding, Ending::Waiting) });

@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use crate::job::Job;
-use crate::state::{Cause, Hold};
-use crate::work::{Finding, WhyNot};
+use crate::state::{Cause, Hold, PullStatus};
+use crate::work::{Finding, Subject, WhyNot};
 use crate::{git, text};
 
 /// Holds each finding that is ignored, parked, declined or reverted, waits for tests, or has a pull request.
 /// The pull requests of the `stale` findings are to be made again.
 pub fn hold(job: &Job, findings: &mut [Finding], stale: &[String]) -> Result<()> {
+    forgive_changed_queues(job, findings)?;
     let holds = job.state.holds(Some(job.repo()))?;
     let tests =
         holds.iter().any(|hold| hold.cause == Cause::WeakTests).then(|| tests_stamp(job)).transpose()?;
@@ -33,6 +34,25 @@ pub fn hold(job: &Job, findings: &mut [Finding], stale: &[String]) -> Result<()>
     }
     for finding in findings {
         finding.why_not = reasons.remove(&finding.id).or(finding.why_not.take());
+    }
+    Ok(())
+}
+
+/// An agent's target whose pull request was closed is open again once its queue is not the one it came from.
+fn forgive_changed_queues(job: &Job, findings: &[Finding]) -> Result<()> {
+    let holds = job.state.holds(Some(job.repo()))?;
+    for finding in findings {
+        let Subject::Agent(assignment) = &finding.subject else { continue };
+        let mut causes = holds.iter().filter(|hold| hold.finding == finding.id).map(|hold| hold.cause);
+        let newest = job.history.pulls.iter().find(|own| own.marker.finding == finding.id);
+        if (causes.next(), causes.next()) == (Some(Cause::Declined), None)
+            && let Some(gated) = newest
+                .filter(|own| own.status() == PullStatus::Declined)
+                .and_then(|own| own.marker.gated.as_ref())
+            && assignment.agent.has_changed_since(job.workspace.checkout(), &gated.base)?
+        {
+            job.state.forgive(job.repo(), &finding.id)?;
+        }
     }
     Ok(())
 }

@@ -61,6 +61,10 @@ pub trait Toolchain {
         false
     }
     fn linter(&self) -> Option<&dyn Linter>;
+    /// Gives a command in the sandbox the programs of the installed environment.
+    fn equip(&self, command: Cmd) -> Result<Cmd> {
+        Ok(command)
+    }
     /// In place of a linter: a command line that only passes or fails, and the child that runs it.
     fn lint_command(&self) -> Option<(&str, Cmd)> {
         None

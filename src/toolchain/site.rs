@@ -20,6 +20,8 @@ pub enum Access {
     Install,
     /// The variables and the network that the owner gave this repository's tests.
     Test,
+    /// The network of the tests, and none of their variables: for an agent's commands.
+    Agent,
     /// Loopback only, no variables and no extra writable paths: for mutants and generated tests.
     Isolated,
 }
@@ -74,6 +76,11 @@ impl Site {
         crate::text::short_hash([format!("{settings:?} {:?}", self.variables)])
     }
 
+    /// One of those that the owner gave this repository.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.as_str())
+    }
+
     /// Where commands run: the work tree, or the folder in it that `tests` names.
     pub fn project_folder(&self) -> PathBuf {
         self.checkout.root().join(self.settings.root_prefix()).components().collect()
@@ -112,8 +119,8 @@ impl Site {
         }
         match access {
             Access::Install => sandbox.write(self.package_cache()),
-            Access::Test if settings.network => sandbox,
-            Access::Test | Access::Isolated => sandbox.network(Network::LoopbackOnly),
+            Access::Test | Access::Agent if settings.network => sandbox,
+            Access::Test | Access::Agent | Access::Isolated => sandbox.network(Network::LoopbackOnly),
         }
     }
 

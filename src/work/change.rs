@@ -20,6 +20,8 @@ pub struct Pitch {
     pub title: Option<String>,
     /// Markdown, in which foreign text has been through `forge::text`.
     pub section: String,
+    /// A file of the change that the pull request links to.
+    pub report: Option<String>,
     /// For the `Greenkeep-Category` trailer and the marker.
     pub category: Option<String>,
     /// A line that the forge or the tracker should act on, such as `Closes #12`.

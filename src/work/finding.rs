@@ -1,6 +1,7 @@
 use serde::Serialize;
 
 use super::{Kind, WhyNot};
+use crate::agents::Assignment;
 use crate::text;
 use crate::toolchain::Diagnostic;
 use crate::toolchain::packages::Bump;
@@ -30,6 +31,7 @@ pub enum Subject {
     Ticket(Box<crate::tickets::Assignment>),
     /// `None` for a vulnerable package that has no release to go to.
     Package(Option<Bump>),
+    Agent(Assignment),
 }
 
 impl Finding {

@@ -66,6 +66,13 @@ pub enum Slot {
     Agent,
 }
 
+impl Slot {
+    /// How many findings one run tries in a repository.
+    pub fn tries(self) -> usize {
+        if self == Self::Agent { 1 } else { 10 }
+    }
+}
+
 #[derive(Debug)]
 pub struct Traits {
     pub name: &'static str,

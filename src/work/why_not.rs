@@ -17,6 +17,8 @@ pub enum WhyNot {
     NoLock(&'static str),
     #[error("{0}")]
     NoRelease(String),
+    #[error("{0}")]
+    Lacking(String),
     #[error("parked: {0}")]
     Parked(String),
     /// Ignored, declined or reverted.

@@ -1,3 +1,4 @@
+mod agents;
 mod baseline;
 mod budget;
 mod clone;

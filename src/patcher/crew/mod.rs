@@ -109,6 +109,7 @@ fn reproduce(task: &Task, tests: &Change) -> Result<String> {
 fn pitch(assignment: &Assignment, brief: Brief) -> Pitch {
     let (Plan { category, title, .. }, ticket) = (&brief.plan, &assignment.ticket);
     Pitch {
+        report: None,
         title: Some(format!("{}: {}", category.commit_type(), text::one_line(title, 200))),
         section: format!(
             "**Ticket:** [{}]({})\n\n{}",

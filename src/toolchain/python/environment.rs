@@ -27,8 +27,11 @@ impl Python {
 
     /// A program that runs the repository's code, with the environment first on its PATH.
     pub(super) fn sandboxed(&self, program: impl AsRef<OsStr>, access: Access) -> Result<Cmd> {
-        let readable = [self.interpreter()?.prefix.clone(), self.tools.uv()?.path.clone()];
-        let command = self.site.command(program, access, &readable);
+        self.in_environment(self.site.command(program, access, &[]))
+    }
+
+    pub(super) fn in_environment(&self, command: Cmd) -> Result<Cmd> {
+        let command = command.reading([&self.interpreter()?.prefix, &self.tools.uv()?.path]);
         Ok(command.prepend_path(&self.venv().join(BIN)).env("VIRTUAL_ENV", self.venv()))
     }
 

@@ -24,6 +24,7 @@ use anyhow::Result;
 use super::packages::{Lock, Packages, Pin};
 use super::syntax::Syntax;
 use super::{Access, Breadth, Installed, Linter, Site, TestNames, TestRequest, TestRun, Toolchain};
+use crate::process::Cmd;
 use crate::text;
 use interpreter::Interpreter;
 use project::Project;
@@ -109,6 +110,10 @@ impl Toolchain for Python {
 
     fn test_names(&self) -> &'static TestNames {
         &TEST_NAMES
+    }
+
+    fn equip(&self, command: Cmd) -> Result<Cmd> {
+        self.in_environment(command)
     }
 
     fn linter(&self) -> Option<&dyn Linter> {

@@ -1,0 +1,19 @@
+//! Agent folders: standing briefs that keep their queue and their memory in the repository.
+
+mod brief;
+mod figures;
+mod folder;
+mod queue;
+mod report;
+mod scaffold;
+pub mod scope;
+mod variables;
+
+pub use brief::{BUILD, Brief, MEASURE, SERVE, SETUP};
+pub use figures::{Better, Figure, Figures, Trend};
+pub use folder::{Agent, Assignment, Files};
+pub use queue::{Mark, Queue, Target};
+pub use report::{COMMANDS_HEADING, Header, Measured, Report, Status};
+pub use scaffold::scaffold;
+
+pub const FOLDER: &str = "agents";
