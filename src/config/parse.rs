@@ -15,7 +15,7 @@ const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 pub fn read_settings(path: &Path) -> Result<Option<String>> {
     let name = path.display();
     if path.metadata().is_ok_and(|file| file.len() > MAX_SETTINGS_BYTES) {
-        return Err(usage(format!("{name} is larger than 1 MiB"), "is it the right file?"));
+        return Err(too_large(name));
     }
     match std::fs::read_to_string(path) {
         Ok(text) => Ok(Some(text.trim_start_matches('\u{feff}').to_owned())),
@@ -27,14 +27,33 @@ pub fn read_settings(path: &Path) -> Result<Option<String>> {
 }
 
 pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
+    if text.len() as u64 > MAX_SETTINGS_BYTES {
+        return Err(too_large(name));
+    }
     toml::from_str(text).map_err(|error| {
         let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
         let (message, hint) = unknown_name(error.message()).unwrap_or_else(|| {
             let shown = text.lines().nth(line - 1).unwrap_or_default();
-            (error.message().trim().to_owned(), format!("the line reads: {}", show_oddities(shown)))
+            (in_plain_words(error.message().trim()), format!("the line reads: {}", show_oddities(shown)))
         });
         usage(format!("{name}:{line}: {message}"), hint)
     })
+}
+
+fn too_large(name: impl std::fmt::Display) -> anyhow::Error {
+    usage(format!("{name} is larger than 1 MiB"), "is it the right file?")
+}
+
+/// serde names Rust's types.
+fn in_plain_words(message: &str) -> String {
+    match message.rsplit_once(", expected ") {
+        Some((found, "u32" | "u64" | "usize")) => {
+            format!("{found}, expected a whole number of 0 or more, without quotes")
+        }
+        Some((found, "f64")) => format!("{found}, expected a number, without quotes"),
+        Some((found, "a sequence")) => format!("{found}, expected a list in square brackets"),
+        _ => message.to_owned(),
+    }
 }
 
 /// serde says: unknown field `x`, expected one of `a`, `b`.
@@ -74,6 +93,29 @@ pub fn moment<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<jiff:
     moment
         .map(Some)
         .map_err(|_| D::Error::custom("expected a date such as 2026-10-30 or 2026-10-30T03:00:00+05:00"))
+}
+
+/// A date or time for another program to read, quoted or not.
+pub fn date<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    match toml::Value::deserialize(deserializer)? {
+        toml::Value::String(text) => Ok(Some(text.trim().to_owned())),
+        toml::Value::Datetime(date) => Ok(Some(date.to_string())),
+        _ => Err(D::Error::custom("expected a date such as 2026-06-01")),
+    }
+}
+
+/// The name of a variable. A token that was pasted in its place must not show in any message.
+pub fn variable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let given = String::deserialize(deserializer)?;
+    let name = given.trim().trim_start_matches('$');
+    let is_name = !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_');
+    if is_name && (name.len() < 32 || name == name.to_uppercase()) {
+        return Ok(Some(name.to_owned()));
+    }
+    crate::mask::register(&given);
+    Err(D::Error::custom(
+        "expected a variable's name, such as MY_TOKEN; the token itself goes in the env file",
+    ))
 }
 
 pub fn share<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
@@ -128,5 +170,17 @@ mod tests {
         let until = |text| parse::<Config>("f", text).unwrap().boost_until.unwrap();
         assert_eq!(until("boost_until = 2026-10-30T03:00:00+05:00").to_string(), "2026-10-29T22:00:00Z");
         assert_eq!(until("boost_until = 2026-10-30"), until("boost_until = \"2026-10-30T00:00\""));
+    }
+
+    #[test]
+    fn values_as_people_type_them_are_understood_or_explained() {
+        let text = "model.api_key_env = '$KEY '\nrepos = [{ path = ' a/b ', exclude_newer = 2026-06-01 }]";
+        let Config { model, repos, .. } = parse("f", text).unwrap();
+        assert_eq!((model.api_key_env.unwrap(), repos[0].path.as_str()), ("KEY".to_owned(), "a/b"));
+        assert_eq!(repos[0].exclude_newer.as_deref(), Some("2026-06-01"));
+        assert!(complaint::<Config>("budget = '3'").contains("a whole number of 0 or more, without quotes"));
+        assert!(complaint::<Policy>(&"#".repeat(2 << 20)).contains("larger than 1 MiB"));
+        let pasted = crate::mask::apply(&complaint::<Config>("model.api_key_env = 'sk-made-up-key'"));
+        assert!(pasted.contains("goes in the env file") && !pasted.contains("sk-made"), "{pasted}");
     }
 }

@@ -127,7 +127,7 @@ impl Policy {
     }
 
     pub fn forbids(&self, path: &str) -> bool {
-        self.forbidden_paths.0.is_match(path)
+        self.forbidden_paths.0.is_match(composed(path))
     }
 
     pub fn is_enabled(&self, category: Category) -> bool {
@@ -145,6 +145,11 @@ impl Policy {
     }
 }
 
+/// An accented letter can be spelt in two ways that look the same, and macOS tends to the rarer one.
+fn composed(text: &str) -> String {
+    icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(text).into_owned()
+}
+
 #[derive(Debug, Clone)]
 struct Forbidden(GlobSet);
 
@@ -152,7 +157,7 @@ impl Forbidden {
     fn new<'a>(patterns: impl Iterator<Item = &'a str>) -> Result<Self, globset::Error> {
         let mut set = GlobSetBuilder::new();
         for pattern in patterns.chain(ALWAYS_FORBIDDEN.iter().copied()) {
-            let pattern = pattern.trim().replace('\\', "/");
+            let pattern = composed(pattern.trim()).replace('\\', "/");
             let pattern = pattern.trim_end_matches('/');
             let anywhere = if pattern.contains('/') { "" } else { "**/" };
             let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
@@ -174,6 +179,15 @@ impl<'de> Deserialize<'de> for Forbidden {
         let patterns = Vec::<String>::deserialize(deserializer)?;
         if patterns.iter().any(|pattern| pattern.starts_with('!')) {
             return Err(Error::custom("a pattern cannot start with `!`: list only what is forbidden"));
+        }
+        let is_unseen = |it: char| it != ' ' && it.is_whitespace() || "\u{200b}\u{2060}\u{feff}".contains(it);
+        let is_list = |pattern: &str| pattern.contains(',') && !pattern.contains(['{', '[']);
+        if let Some(odd) =
+            patterns.iter().find(|it| it.trim().is_empty() || is_list(it) || it.trim().contains(is_unseen))
+        {
+            return Err(Error::custom(format!(
+                "the pattern {odd:?} is empty, holds an invisible character, or is several in one pair of quotes"
+            )));
         }
         Self::new(patterns.iter().map(String::as_str)).map_err(Error::custom)
     }
@@ -227,5 +241,16 @@ mod tests {
             assert!(policy.forbids(path), "{path}");
         }
         assert!(!policy.forbids("src/auth.py") && !policy.forbids("x/src/core/a.py"));
+    }
+
+    #[test]
+    fn a_pattern_forbids_what_it_seems_to_or_is_refused() {
+        let with = |pattern: &str| Policy::parse(Some(&format!("forbidden_paths = ['{pattern}']")));
+        assert!(with("cafe\u{301}").unwrap().forbids("caf\u{e9}/a.py"));
+        assert!(with("caf\u{e9}").unwrap().forbids("cafe\u{301}/a.py"));
+        assert!(with("*.{sql,db}").unwrap().forbids("a.db"));
+        for pattern in ["billing, auth", "", "billing\u{200b}", "my\u{a0}data"] {
+            assert!(with(pattern).unwrap_err().to_string().contains(":1: the pattern"), "{pattern:?}");
+        }
     }
 }

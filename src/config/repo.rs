@@ -25,6 +25,7 @@ pub struct RepoSettings {
     /// The Python version to test with, such as "3.12".
     pub python: Option<String>,
     /// Without a lock: install no release newer than this date, such as "2026-06-01".
+    #[serde(deserialize_with = "super::parse::date")]
     pub exclude_newer: Option<String>,
     /// How long an install or one run of the suite may take.
     pub timeout_minutes: u64,
@@ -142,8 +143,9 @@ impl<'de> Visitor<'de> for EntryVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entry, A::Error> {
-        let settings = RepoSettings::deserialize(MapAccessDeserializer::new(map))?;
-        if settings.path.trim().is_empty() {
+        let mut settings = RepoSettings::deserialize(MapAccessDeserializer::new(map))?;
+        settings.path = settings.path.trim().to_owned();
+        if settings.path.is_empty() {
             return Err(Error::missing_field("path"));
         }
         if settings.tests.starts_with(['/', '~'])

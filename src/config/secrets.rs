@@ -55,6 +55,13 @@ impl FromIterator<(String, String)> for Secrets {
 /// The variables of a `.env` file, or `None` if there is no such file. An error never shows a value.
 pub fn read_env_file(path: &Path) -> Result<Option<Vec<(String, String)>>> {
     let Some(text) = read_settings(path)? else { return Ok(None) };
+    // dotenvy ends a line only at `\n`, so a comment would swallow the rest of such a file.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    if let Some((line, name)) = stray_dollar(&text) {
+        let hint =
+            "put single quotes around the value, or write ${NAME} for a variable that is set higher up";
+        return Err(usage(format!("{}:{line}: the value of {name} holds a `$`", path.display()), hint));
+    }
     let mut pairs = Vec::new();
     for pair in dotenvy::from_read_iter(text.as_bytes()) {
         let Ok(pair) = pair else {
@@ -63,10 +70,68 @@ pub fn read_env_file(path: &Path) -> Result<Option<Vec<(String, String)>>> {
                 None => "the first entry".to_owned(),
             };
             let hint =
-                "write NAME=value, one to a line, and put single quotes around a value with spaces or `$`";
+                "write NAME=value, one to a line, and put single quotes around a value with a space or `\\`";
             return Err(usage(format!("{}: cannot read {place}", path.display()), hint));
         };
         pairs.push(pair);
     }
     Ok(Some(pairs))
+}
+
+/// The line and the name of a value from which dotenvy would silently drop a `$` and what follows it.
+fn stray_dollar(text: &str) -> Option<(usize, &str)> {
+    let mut defined = Vec::new();
+    for (number, line) in text.lines().enumerate().filter(|(_, line)| !line.trim_start().starts_with('#')) {
+        let Some((name, value)) = line.split_once('=') else { continue };
+        let name = name.split_whitespace().last().unwrap_or_default();
+        let expanded = match value.trim_start().chars().next() {
+            Some('\'') => "",
+            Some('"') => value.rsplit_once('"').map_or(value, |(quoted, _)| quoted),
+            _ => value.split(" #").next().unwrap_or_default(),
+        };
+        let is_defined = |rest: &str| {
+            let braced = rest.strip_prefix('{').and_then(|rest| Some(rest.split_once('}')?.0));
+            let bare = rest.split(|it: char| !it.is_alphanumeric() && it != '_').next();
+            // Without braces, dotenvy ends a name at its first underscore.
+            braced.or(bare.filter(|name| !name.contains('_'))).is_some_and(|name| defined.contains(&name))
+        };
+        if !expanded.replace("\\$", "").split('$').skip(1).all(is_defined) {
+            return Some((number + 1, name));
+        }
+        defined.push(name);
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<String> {
+        let file = tempfile::NamedTempFile::new()?.into_temp_path();
+        std::fs::write(&file, text)?;
+        let pairs = read_env_file(&file)?.unwrap_or_default();
+        Ok(pairs.iter().map(|(name, value)| format!("{name}={value};")).collect())
+    }
+
+    #[test]
+    fn any_line_end_and_any_spacing_give_the_same_variables() {
+        for end in ["\n", "\r\n", "\r"] {
+            let text =
+                "\u{feff}# $5 = cheap\nexport A = 1 # $x\n\n  B=\"two words\"\t\nC='p$w'".replace('\n', end);
+            assert_eq!(read(&text).unwrap(), "A=1;B=two words;C=p$w;");
+        }
+    }
+
+    #[test]
+    fn a_dollar_is_kept_or_expanded_or_refused_and_never_dropped() {
+        assert_eq!(read("MY_DB=db\nURL=\"x://${MY_DB}/\\$\"").unwrap(), "MY_DB=db;URL=x://db/$;");
+        for value in ["hunter$2", "\"hunter$\"", "hunter$MY_DB", "hunter${HOME}"] {
+            let error = read(&format!("MY_DB=db\nKEY={value}")).unwrap_err().to_string();
+            assert!(
+                error.ends_with(":2: the value of KEY holds a `$`") && !error.contains("hunter"),
+                "{error}"
+            );
+        }
+    }
 }

@@ -18,6 +18,7 @@ pub struct ModelSettings {
     #[schemars(with = "Option<String>")]
     pub base_url: Option<Url>,
     /// For the `openai` backend: the name of the variable that holds the key.
+    #[serde(deserialize_with = "parse::variable")]
     pub api_key_env: Option<String>,
     #[serde(deserialize_with = "parse::dollars")]
     pub max_usd_per_task: f64,
@@ -54,6 +55,7 @@ pub struct ForgeSettings {
     #[schemars(with = "String")]
     pub url: Url,
     /// The name of the variable that holds the token.
+    #[serde(default, deserialize_with = "parse::variable")]
     pub token_env: Option<String>,
 }
 

@@ -16,6 +16,7 @@ pub struct TrackerSettings {
     /// For Jira: the address of the account that made the token.
     pub email: Option<String>,
     /// The name of the variable that holds the token. The default is LINEAR_API_KEY or JIRA_API_TOKEN.
+    #[serde(deserialize_with = "super::parse::variable")]
     pub token_env: Option<String>,
     /// The label that starts work.
     pub label: String,

@@ -93,9 +93,11 @@ fn doctor_names_each_fault_with_its_remedy_and_changes_nothing() {
     );
 
     let repo = with_suite("true").file(".greenkeep/policy.toml", "[limit]");
-    let greenkeep = greenkeep.config(&format!("repos = ['/no/such', {:?}]", repo.path()));
+    let greenkeep =
+        greenkeep.config(&format!("focus = ['shop', 'shpo']\nrepos = ['/no/such', {:?}]", repo.path()));
     let doctor =
         greenkeep.run(&["doctor"]).exits(1).says("/no/such is not a folder").says("unknown key `limit`");
+    assert!(doctor.stdout.contains("names shpo") && !doctor.stdout.contains("names shop"));
     doctor.says("git remote add origin").says("so what needs a model waits");
     assert!(!greenkeep.home().join(".local").exists());
 }

@@ -9,6 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::short;
+use crate::clone::Source;
 use crate::config::{Config, Paths, Secrets};
 use crate::run::Trouble;
 
@@ -83,6 +84,9 @@ pub fn examine(paths: &Paths, named: Option<&Path>, mut done: impl FnMut(Check) 
     }
     machine::runs(paths).into_iter().try_for_each(&mut done)?;
     let (Ok(config), Ok(secrets)) = (&config, &secrets) else { return Ok(()) };
+    stray_focus(config).try_for_each(|name| {
+        done(Check::warning("config", format!("`focus` names {name}, which is not in `repos`"), edit(&file)))
+    })?;
     for settings in &config.repos {
         for check in repo::examine(paths, config, secrets, settings) {
             crate::process::check_interrupted()?;
@@ -90,4 +94,13 @@ pub fn examine(paths: &Paths, named: Option<&Path>, mut done: impl FnMut(Check) 
         }
     }
     Ok(())
+}
+
+/// A run passes over these without a word.
+fn stray_focus(config: &Config) -> impl Iterator<Item = &String> {
+    let listed = config.repos.iter().filter(|_| !config.focus.is_empty());
+    let sources = listed.filter_map(|repo| Source::resolve(&repo.path).ok());
+    let known: Vec<String> = sources.flat_map(|source| [source.identity, source.name]).collect();
+    let identity = |name: &String| Source::resolve(name).map_or(name.clone(), |source| source.identity);
+    config.focus.iter().filter(move |name| !known.contains(&identity(name)))
 }
