@@ -33,7 +33,7 @@ async function refresh() {
 const ENDINGS = { 0: "Finished.", 1: "Finished: a repository has a problem.", 75: "Cut short by an outage." };
 
 function logLine(text) {
-  const kinds = [[/^ {4}\+/, "added"], [/^ {4}-|^error:/, "removed"], [/^ {4}@@|^hint:/, "hunk"]];
+  const kinds = [[/^ {4}(@@|--- |\+\+\+ )|^hint:/, "hunk"], [/^ {4}\+/, "added"], [/^ {4}-|^error:/, "removed"]];
   const className = kinds.find(([pattern]) => pattern.test(text))?.[1] ?? "same";
   return Object.assign(document.createElement("span"), { className, textContent: text + "\n" });
 }

@@ -78,7 +78,7 @@ fn attempt(attempt: &Attempt) -> Markup {
                     li {
                         @if check.verdict == Verdict::Merge { (parts::badge(Tone::Good, "ok")) }
                         @else { (parts::verdict(check.verdict)) }
-                        div.what { strong { (check.name) } span.muted { (parts::prose(&check.detail)) } }
+                        strong { (check.name) } div.what.muted { (parts::prose(&check.detail)) }
                     }
                 }
                 @if attempt.checks.is_empty() {

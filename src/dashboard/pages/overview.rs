@@ -68,6 +68,9 @@ pub fn overview(view: &View, asked: &Asked) -> Result<Option<Page>> {
         (history::charts(&history, None))
         h2 { "Repositories" }
         (table(view, &healths, &history)?)
+        @for repo in view.config.repos.iter().filter(|repo| !repo.enabled) {
+            p.muted.aside { code { (repo.path) } " is disabled. Once its tests pass, " code { "greenkeep init" } " enables it." }
+        }
         div.section { h2 { "Recent events" } a href="/activity" { "All activity" } }
         (history::events(view, None, 6)?)
     };

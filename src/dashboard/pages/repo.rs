@@ -60,7 +60,7 @@ fn trust(view: &View, repo: &str) -> Result<Markup> {
             @for it in &table {
                 li {
                     @if it.enabled { (parts::verdict(it.level)) } @else { (parts::badge(Tone::Plain, "off")) }
-                    div.what { strong { (it.category) } span.muted { (parts::prose(&it.reason)) } }
+                    strong { (it.category) } div.what.muted { (parts::prose(&it.reason)) }
                 }
             }
         }

@@ -122,6 +122,19 @@ fn the_pages_show_health_reasons_evidence_and_trust_and_reading_them_changes_not
 }
 
 #[test]
+fn a_repository_that_is_no_longer_tended_stops_asking_for_attention() {
+    let greenkeep =
+        with_sample_fleet("UPDATE visits SET finished_at = '2001-01-01T00:00:00Z' WHERE repo LIKE '%/blog'");
+    let greenkeep = greenkeep.config("repos = [{ path = 'you/blog', enabled = false }]");
+    let page = Dashboard::start(&greenkeep, 0).get("/");
+    assert!(
+        page.contains("2 things need you")
+            && page.contains("not tended lately")
+            && page.contains("is disabled")
+    );
+}
+
+#[test]
 fn text_from_a_repository_stays_text() {
     let greenkeep = with_sample_fleet(
         r#"UPDATE repos SET name = '"><u>'; UPDATE visits SET problem = '<u>';
