@@ -22,7 +22,7 @@ pub struct SchemaArgs {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum SettingsFile {
+pub enum SettingsFile {
     Config,
     Policy,
 }
@@ -32,19 +32,28 @@ pub fn completions(args: &CompletionsArgs) -> Result<Exit> {
     let mut command = <super::run::RunArgs as Args>::augment_args(Cli::command()).name("greenkeep");
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut command, "greenkeep", &mut script);
-    print(script)
+    print(&String::from_utf8(script)?)
 }
 
 pub fn schema(args: &SchemaArgs) -> Result<Exit> {
-    let schema = match args.file {
-        SettingsFile::Config => schemars::schema_for!(Config),
-        SettingsFile::Policy => schemars::schema_for!(Policy),
-    };
-    print((serde_json::to_string_pretty(&schema)? + "\n").into())
+    print(&format!("{:#}\n", args.file.schema()))
+}
+
+pub fn man() -> Result<Exit> {
+    print(&man_page()?)
+}
+
+impl SettingsFile {
+    pub fn schema(self) -> serde_json::Value {
+        match self {
+            Self::Config => schemars::schema_for!(Config).into(),
+            Self::Policy => schemars::schema_for!(Policy).into(),
+        }
+    }
 }
 
 /// One page, with a section for each command.
-pub fn man() -> Result<Exit> {
+pub fn man_page() -> Result<String> {
     let command = Cli::command().disable_help_subcommand(true);
     let (top, mut page) = (Man::new(command.clone()), Vec::new());
     top.render_title(&mut page)?;
@@ -58,7 +67,7 @@ pub fn man() -> Result<Exit> {
     // Each section comes with the same two lines that define an apostrophe.
     let page = String::from_utf8(page)?;
     let lines = page.lines().enumerate().filter(|(number, line)| *number < 2 || !line.contains(".ds Aq"));
-    print(lines.flat_map(|(_, line)| [line, "\n"]).collect::<String>().into())
+    Ok(lines.flat_map(|(_, line)| [line, "\n"]).collect())
 }
 
 fn describe_commands(name: &str, parent: &clap::Command, page: &mut Vec<u8>) -> Result<()> {
@@ -78,6 +87,6 @@ fn describe_commands(name: &str, parent: &clap::Command, page: &mut Vec<u8>) -> 
     Ok(())
 }
 
-fn print(bytes: Vec<u8>) -> Result<Exit> {
-    output::print(&String::from_utf8(bytes)?).map(|()| Exit::Done)
+fn print(text: &str) -> Result<Exit> {
+    output::print(text).map(|()| Exit::Done)
 }

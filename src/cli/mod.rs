@@ -12,6 +12,8 @@ mod guard;
 mod init;
 mod lighthouse;
 mod logging;
+#[cfg(test)]
+mod manual_tests;
 mod output;
 mod pause;
 mod push;
@@ -40,7 +42,11 @@ use exit::Exit;
 ///
 /// With no command, this is `greenkeep run`.
 #[derive(Parser)]
-#[command(name = "greenkeep", version, after_help = "Try it with no account: greenkeep demo")]
+#[command(
+    name = "greenkeep",
+    version,
+    after_help = "The options of a run, such as --push: greenkeep run --help\nTry it with no account: greenkeep demo"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
