@@ -7,6 +7,7 @@ use std::process::{Child, Command, Stdio};
 use serde_json::Value;
 
 use crate::support::gitea::eventually;
+use crate::support::hosted::World;
 use crate::support::terminal::Terminal;
 use crate::support::{Greenkeep, Ran, Repo, peer};
 
@@ -222,6 +223,21 @@ fn another_programs_port_is_passed_over_and_a_running_dashboard_restarts_only_on
     second.answer("Restart it?", "y\r").expect(&format!("Ctrl-C at http://127.0.0.1:{}/#token=", first.port));
     assert!(first.process.wait().unwrap().success());
     assert_eq!(first.post("/api/pause", ""), 401, "the old token opens nothing");
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_real_merge_shows_with_its_diff_and_its_evidence() {
+    let world = World::new().with_ci("success");
+    let greenkeep = world.greenkeep(&[&world.host("shown", 0)], "");
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    let report = greenkeep.report(&["--push", "--only=lint"]);
+    assert!(dashboard.get("/").contains("Merges, by day: 1") && dashboard.get("/").contains("healthy"));
+    let page =
+        dashboard.get(&format!("/finding?id={}", report["outcomes"][0]["finding"]["id"].as_str().unwrap()));
+    for words in ["+    return &quot;hello&quot;", "<strong>tests</strong>", ">merged<"] {
+        assert!(page.contains(words), "{words:?} is not in {page}");
+    }
 }
 
 #[test]
