@@ -9,7 +9,7 @@ use super::{Case, Ruling, could_not_run, outcome};
 use crate::baseline::Baseline;
 use crate::failure::Failure;
 use crate::text;
-use crate::toolchain::packages::Pin;
+use crate::toolchain::packages::{Lock, Packages, Pin};
 use crate::toolchain::{Breadth, Installed, Reach, TestRun};
 use crate::work::{CheckResult, Verdict};
 
@@ -25,6 +25,11 @@ pub fn with_the_moved_packages(
         workspace.breadth.set(breadth);
         workspace.untraced.replace(untraced.clone());
     };
+    match lost_modules(case) {
+        Err(error) if error.is_passing() => return Err(error),
+        Err(error) => ruling.add_all([could_not_run("modules", &text::one_line(&format!("{error:#}"), 200))]),
+        Ok(check) => ruling.add_all([check]),
+    }
     let result = match wider_baseline(case) {
         Err(error) if error.is_passing() => Err(error),
         Ok(Some(wide)) if wide.run.is_green() => {
@@ -43,6 +48,26 @@ pub fn with_the_moved_packages(
     };
     restore();
     result
+}
+
+/// The source may lean on a package that the bump drops, in code that no test runs.
+fn lost_modules(case: &Case) -> Result<CheckResult> {
+    let (workspace, locks) = (case.workspace, Locks::of(case)?);
+    let provided = |tree, lock: &Lock, other: &Lock| -> Result<BTreeSet<String>> {
+        workspace.checkout().switch_to(tree)?;
+        workspace.install()?;
+        let differing = lock.packages.iter().filter(|it| other.get(&it.pin).is_none());
+        let modules = differing.map(|it| locks.packages.modules(&it.pin.name));
+        Ok(modules.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    };
+    let before = provided(None, &locks.before, &locks.after)?;
+    let after = provided(Some(case.change), &locks.after, &locks.before)?;
+    let sources = Sources::of(case, locks.packages);
+    let lost = before.difference(&after).filter_map(|module| {
+        let (path, line) = *sources.importing(module).first()?;
+        Some(format!("{path}:{line} imports {module}, which is no longer installed"))
+    });
+    Ok(outcome("modules", Verdict::Draft, lost, "nothing that the source imports goes away"))
 }
 
 fn wider_baseline<'a>(case: &Case<'a>) -> Result<Option<&'a Baseline>> {
@@ -70,20 +95,16 @@ pub fn check(case: &Case, run: &TestRun) -> Result<[CheckResult; 2]> {
     let installed =
         outcome("installed", Verdict::Draft, missing, format!("the suite ran with {}", locks.bump.target()));
 
-    let mut sources = Vec::new();
-    for path in case.baseline.source_files() {
-        sources.push((path, case.workspace.checkout().read(path).ok().flatten().unwrap_or_default()));
-    }
-    let usage = Usage { locks: &locks, run, sources };
+    let sources = Sources::of(case, locks.packages);
     let mut unloaded = BTreeSet::new();
     for step in locks.moves() {
         let name = step.to.pin.name.as_str();
-        unloaded.extend(usage.unloaded_import(name)?);
+        unloaded.extend(sources.unloaded_import(name, run)?);
         // The source may reach it only through another package.
         if locks.packages.modules(name)?.is_disjoint(&run.loaded) {
             for dependent in locks.after.dependents(name) {
                 unloaded.extend(
-                    usage.unloaded_import(dependent)?.map(|said| format!("{said} (it needs {name})")),
+                    sources.unloaded_import(dependent, run)?.map(|said| format!("{said} (it needs {name})")),
                 );
             }
         }
@@ -95,27 +116,31 @@ pub fn check(case: &Case, run: &TestRun) -> Result<[CheckResult; 2]> {
     Ok([installed, outcome("loaded", Verdict::Draft, unloaded, fine)])
 }
 
-struct Usage<'a> {
-    locks: &'a Locks<'a>,
-    run: &'a TestRun,
+struct Sources<'a> {
+    packages: &'a dyn Packages,
     /// Each path with its text.
-    sources: Vec<(&'a str, String)>,
+    files: Vec<(&'a str, String)>,
 }
 
-impl Usage<'_> {
+impl<'a> Sources<'a> {
+    fn of(case: &Case<'a>, packages: &'a dyn Packages) -> Self {
+        let read = |path| Some((path, case.workspace.checkout().read(path).ok()??));
+        Self { packages, files: case.baseline.source_files().filter_map(read).collect() }
+    }
+
+    fn importing(&self, module: &str) -> Vec<(&'a str, u32)> {
+        let lines = |source| self.packages.imports(source, module).into_iter();
+        self.files.iter().flat_map(|(path, source)| lines(source).map(|line| (*path, line))).collect()
+    }
+
     /// Where the source imports a module of this package that no test loaded.
-    fn unloaded_import(&self, package: &str) -> Result<Option<String>> {
-        let packages = self.locks.packages;
+    fn unloaded_import(&self, package: &str, run: &TestRun) -> Result<Option<String>> {
         // A child process's modules are not in the list, but its lines are in the coverage.
         let ran = |&(path, line): &(&str, u32)| {
-            self.run.coverage.as_ref().is_some_and(|it| it.reach(path, line) > Reach::Never)
+            run.coverage.as_ref().is_some_and(|it| it.reach(path, line) > Reach::Never)
         };
-        Ok(packages.modules(package)?.difference(&self.run.loaded).find_map(|module| {
-            let imports: Vec<(&str, u32)> = (self.sources.iter())
-                .flat_map(|(path, source)| {
-                    packages.imports(source, module).into_iter().map(|line| (*path, line))
-                })
-                .collect();
+        Ok(self.packages.modules(package)?.difference(&run.loaded).find_map(|module| {
+            let imports = self.importing(module);
             let (path, line) = imports.first().filter(|_| !imports.iter().any(ran))?;
             Some(format!("{path}:{line} imports {module}, which no test loads"))
         }))

@@ -95,11 +95,14 @@ fn an_outdated_dependency_goes_to_the_newest_ripe_release_that_the_project_allow
 #[test]
 fn a_fix_that_the_tests_cannot_vouch_for_is_a_draft() {
     let index = Index::with(wheels(["alpha 1.0", "beta 1.0"]));
-    index.publish([Wheel::of("lazy 1.0").requires("beta"), Wheel::of("pyodd 1.0").module("odd")]);
+    index.publish([Wheel::of("lazy 1.0").requires("beta"), Wheel::of("gift 1.0")]);
+    index.publish([Wheel::of("pyodd 1.0").module("odd").requires("gift")]);
     let project = |name, declared| tested(index.project(name, declared));
     let export = |module| format!("def export():\n    import {module}\n\n    return {module}.answer()\n");
-    let unloaded =
-        project("unloaded", "dependencies = ['alpha', 'pyodd']").file("export.py", &export("odd")).locked();
+    let unloaded = project("unloaded", "dependencies = ['alpha', 'pyodd']")
+        .file("export.py", &export("odd"))
+        .file("extra.py", &export("gift"))
+        .locked();
     let behind =
         project("behind", "dependencies = ['alpha', 'lazy']").file("export.py", &export("lazy")).locked();
     let foreign = project("foreign", "dependencies = ['alpha', 'beta; os_name == \"java\"']").locked();
@@ -116,6 +119,7 @@ fn a_fix_that_the_tests_cannot_vouch_for_is_a_draft() {
     let beta = |why| format!("drafted | bump beta from 1.0 to 1.1 | {why}");
     let expected = [
         "drafted | bump pyodd from 1.0 to 1.1 | versions: alpha 1.0 to 2.0 crosses a major; \
+         modules: extra.py:2 imports gift, which is no longer installed; \
          loaded: export.py:2 imports odd, which no test loads"
             .to_owned(),
         beta("loaded: export.py:2 imports lazy, which no test loads (it needs beta)"),

@@ -109,7 +109,7 @@ mod tests {
         Lookups::remember(memory.path(), "second", &pins("bc"));
         Lookups::remember(memory.path(), "broken", &pins("x"));
         lookups.begin_run(["first", "second"].map(str::to_owned).into_iter());
-        ["", "ab", "bc", "cd"].map(audit);
+        ["", "ab", "bc", "cd"].into_iter().for_each(audit);
         assert_eq!(asked.take(), ["abc", "d"]);
         lookups.begin_run(["broken".to_owned()].into_iter());
         audit("a");
