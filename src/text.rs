@@ -27,6 +27,16 @@ pub fn list<T: AsRef<str>>(items: impl IntoIterator<Item = T>, most: usize) -> S
     }
 }
 
+/// `3-5, 9`.
+pub fn ranges(numbers: &std::collections::BTreeSet<u32>) -> String {
+    let numbers = Vec::from_iter(numbers);
+    let range = |run: &[&u32]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run[0].to_string(),
+    };
+    list(numbers.chunk_by(|a, b| **a + 1 == **b).map(range), 40)
+}
+
 /// One line of at most `width` characters, cut at a word.
 pub fn one_line(text: &str, width: usize) -> String {
     let line = printable(text).split_whitespace().collect::<Vec<_>>().join(" ");

@@ -20,6 +20,8 @@ pub struct Checkout {
     pub git: Git,
     /// The commit that every change is made against.
     pub head: String,
+    /// The branch that it is the head of, if any.
+    pub branch: Option<String>,
     /// That commit's tree.
     pub tree: String,
     /// The origin's tags, as the mirror listed them.
@@ -54,6 +56,7 @@ impl Checkout {
             source: source.clone(),
             git: Git { dir: folder.join("git"), tree: Some(root.clone()) },
             head: mirror.head.clone(),
+            branch: mirror.branch.clone(),
             tree: String::new(),
             tags: mirror.tags.clone(),
             notes: Vec::new(),

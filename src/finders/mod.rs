@@ -1,14 +1,20 @@
 //! The third stage: each finder lists what is wrong, and changes nothing.
 
 mod agent;
+mod hunt;
 mod lint;
 mod outdated;
+mod readiness;
 mod smallest_fix;
 mod tickets;
+mod untested;
 mod updaters;
 mod vulnerable;
 
 use anyhow::Result;
+
+pub use hunt::{hunt, is_hunting};
+pub use untested::tests_first;
 
 use crate::failure::{Failure, Outage};
 use crate::job::Job;
@@ -21,6 +27,9 @@ const FINDERS: &[(Kind, Finder)] = &[
     (Kind::Vulnerable, vulnerable::find),
     (Kind::Lint, lint::find),
     (Kind::Outdated, outdated::find),
+    (Kind::Untested, untested::find),
+    (Kind::Readiness, readiness::find),
+    (Kind::Bug, hunt::find),
     (Kind::Ticket, tickets::find),
     (Kind::Agent, agent::find),
 ];

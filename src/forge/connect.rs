@@ -41,6 +41,12 @@ pub fn connect(
     }))
 }
 
+/// The repository's page, and the kind of forge that it is on. It needs no token.
+pub fn web_address(remote: &Remote, forges: &[ForgeSettings]) -> Option<(ForgeKind, String)> {
+    let (ForgeSettings { kind, url, .. }, path) = locate(remote, forges)?;
+    Some((kind, format!("{}{}/{path}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'))))
+}
+
 /// The forge, and the repository's path on it.
 pub fn locate(remote: &Remote, forges: &[ForgeSettings]) -> Option<(ForgeSettings, String)> {
     let public = [(ForgeKind::GitHub, "https://github.com"), (ForgeKind::GitLab, "https://gitlab.com")]

@@ -21,7 +21,7 @@ use anyhow::Result;
 use secrecy::SecretString;
 
 pub use checks::*;
-pub use connect::{connect, locate, token_variables};
+pub use connect::{connect, locate, token_variables, web_address};
 pub use values::*;
 
 /// One repository on one forge, seen through one token.

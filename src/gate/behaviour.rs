@@ -5,8 +5,8 @@
 use anyhow::Result;
 
 use super::code::File;
-use super::lab::Lab;
 use super::outcome;
+use crate::lab::Lab;
 use crate::text;
 use crate::work::{CheckResult, Verdict};
 

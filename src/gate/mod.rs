@@ -15,16 +15,18 @@ mod flaky;
 mod foresee;
 mod frozen;
 mod imports;
-mod lab;
 pub mod lines;
 mod lint;
 mod lock;
 pub mod mutation;
 pub mod policy;
 mod proven_edit;
+mod ready_package;
+mod reproduction;
 mod review;
 mod scope;
 mod secrets;
+mod stronger_tests;
 mod suite;
 mod suppressions;
 #[cfg(test)]
@@ -110,6 +112,8 @@ fn before_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
             Evidence::ProvenEdit => proven_edit::before_tests(case)?,
             Evidence::LockComparison => lock::check(case)?,
             Evidence::AgentReport => agent_report::check(case)?,
+            Evidence::Reproduction => reproduction::before_tests(case)?,
+            Evidence::ReadyPackage => ready_package::before_tests(case)?,
             _ => Vec::new(),
         });
     }
@@ -136,11 +140,13 @@ fn after_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
             Evidence::ProvenEdit => proven_edit::after_tests(case, &run, ruling)?,
             Evidence::CategoryTests => category_tests::check(case, &run, ruling)?,
             Evidence::LockComparison => ruling.add_all(exercised::check(case, &run)?),
-            Evidence::AgentReport => {}
-            other => ruling.add_all([could_not_run("evidence", &format!("nothing checks {other:?}"))]),
+            Evidence::StrongerTests => stronger_tests::after_tests(case, &run, ruling)?,
+            Evidence::Reproduction => reproduction::after_tests(case, &run, ruling)?,
+            Evidence::ReadyPackage | Evidence::AgentReport => {}
         }
     }
-    ruling.suite = Some(run);
+    // An isolated run may cover other lines than the usual one.
+    ruling.suite = (!case.adds_generated_tests()).then_some(run);
     Ok(())
 }
 
@@ -149,6 +155,11 @@ impl Case<'_> {
     pub fn is_test(&self, path: &str) -> bool {
         let is_new = self.change.file(path).is_some_and(|file| file.before.is_none());
         self.baseline.is_test(path) || is_new && self.workspace.toolchain.looks_like_test(path)
+    }
+
+    /// Then the suite runs isolated, since nobody has read those tests yet.
+    pub fn adds_generated_tests(&self) -> bool {
+        matches!(self.kind.traits().scope, Scope::NewTests | Scope::FindingFileAndNewTest)
     }
 
     /// Runs tests on a clean tree: the base commit, or that with a change.

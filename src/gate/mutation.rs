@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::code::{self, File};
-use super::lab::{Lab, Specimen};
 use super::{Case, could_not_run, passed};
+use crate::lab::{Lab, Specimen};
 use crate::text;
 use crate::toolchain::TestRun;
 use crate::toolchain::syntax::Mutant;

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::code::{self, File};
-use super::lab::Lab;
 use super::mutation::{self, Tally, Trial};
 use super::{Case, Ruling, behaviour, comments, could_not_run, covered, frozen, imports, passed};
+use crate::lab::Lab;
 use crate::toolchain::TestRun;
 use crate::work::{CheckResult, Verdict};
 

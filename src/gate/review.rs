@@ -38,6 +38,7 @@ pub fn check(case: &Case, so_far: &Judgement) -> Result<Option<CheckResult>> {
     let Some(finding) = case.finding.filter(|_| is_needed && goes_somewhere) else { return Ok(None) };
 
     let task = format!("{} {} {} {}", finding.kind, finding.rule, finding.location(), finding.title);
+    let task = format!("{task}\n\n{}", case.change.pitch.section);
     let checks: String = so_far.checks().iter().map(|it| format!("{}: {}\n", it.name, it.detail)).collect();
     let values = [
         ("task", &*quote("task", &task)),

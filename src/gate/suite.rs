@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::{Case, Ruling, flaky, lines, outcome, passed};
 use crate::failure::Failure;
+use crate::lab::fastest_first;
 use crate::text;
 use crate::toolchain::{RunEnding, TestRequest, TestRun, TestStatus};
 use crate::work::{CheckResult, Evidence, Verdict};
@@ -33,13 +34,17 @@ pub fn check(case: &Case, ruling: &mut Ruling) -> Result<()> {
     let baseline = &case.baseline.run;
     let request = TestRequest {
         coverage: true,
-        stop_at_first_failure: baseline.is_green(),
+        isolated: case.adds_generated_tests(),
+        stop_at_first_failure: baseline.is_green() && !case.adds_generated_tests(),
         timeout: Some(
             case.workspace.settings().timeout().min(baseline.elapsed * 10 + Duration::from_secs(120)),
         ),
         ..TestRequest::default()
     };
-    let run = case.test(Some(case.change), &request)?;
+    let mut run = case.test(Some(case.change), &request)?;
+    if request.isolated && run.ending == RunEnding::Finished {
+        retry_outside_isolation(case, &request, &mut run)?;
+    }
     let broken = regressions(baseline, &run);
     if !broken.is_empty() || run.ending != RunEnding::Finished {
         ruling.flaky = flaky::find(case, &request, &run, &broken)?;
@@ -67,6 +72,24 @@ pub fn check(case: &Case, ruling: &mut Ruling) -> Result<()> {
         )
     });
     ruling.suite = Some(run);
+    Ok(())
+}
+
+/// Old tests may need the owner's variables or the network. They get those in a run that loads no new file.
+fn retry_outside_isolation(case: &Case, request: &TestRequest, run: &mut TestRun) -> Result<()> {
+    let passed: BTreeSet<&str> = run.passed().collect();
+    let needy: Vec<String> =
+        case.baseline.run.passed().filter(|id| !passed.contains(id)).map(str::to_owned).collect();
+    if needy.is_empty() {
+        return Ok(());
+    }
+    // Without the new file there, so that nothing can import it.
+    let sources = case.change.files.iter().filter(|file| file.before.is_some());
+    let sources: Vec<(&str, &str)> = sources.map(|file| (file.path.as_str(), lines::texts(file).1)).collect();
+    let tree = case.workspace.checkout().change_from_texts(&sources, case.change.author.clone())?;
+    run.tests.retain(|id, _| !needy.iter().any(|test| test.split("::").next() == Some(id)));
+    let request = TestRequest { only: Some(needy), isolated: false, ..request.clone() };
+    run.tests.extend(case.test(Some(&tree), &request)?.tests);
     Ok(())
 }
 
@@ -123,21 +146,4 @@ fn first_look(case: &Case) -> Result<Option<CheckResult>> {
     let failed: Vec<String> = run.failed().map(str::to_owned).collect();
     let is_guilty = !failed.is_empty() && flaky::follows_the_change(case, &failed)?;
     Ok(is_guilty.then(|| failure(&run, &failed)))
-}
-
-/// Those of `tests` that passed in `run`. A file's tests stay together, since they share fixtures.
-pub fn fastest_first<'a>(run: &TestRun, tests: impl IntoIterator<Item = &'a str>) -> Vec<String> {
-    let mut files = std::collections::BTreeMap::<&str, Vec<(f32, &str)>>::new();
-    for id in tests {
-        let test = run.tests.get(id).filter(|test| test.status == TestStatus::Passed);
-        files
-            .entry(id.split("::").next().unwrap_or(id))
-            .or_default()
-            .extend(test.map(|test| (test.seconds, id)));
-    }
-    let mut files: Vec<_> = files.into_values().filter(|tests| !tests.is_empty()).collect();
-    let mean = |tests: &[(f32, &str)]| tests.iter().map(|test| test.0).sum::<f32>() / tests.len() as f32;
-    files.sort_by(|a, b| mean(a).total_cmp(&mean(b)));
-    files.iter_mut().for_each(|tests| tests.sort_by(|a, b| a.0.total_cmp(&b.0)));
-    files.into_iter().flatten().map(|(_, id)| id.to_owned()).collect()
 }

@@ -2,6 +2,7 @@
 
 mod claude;
 mod claude_result;
+mod listing;
 mod meter;
 mod models;
 mod openai;
@@ -13,6 +14,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
+pub use listing::{fenced_block, listing};
 pub use models::Models;
 pub use prompt::{fill, quote};
 pub use request::{Answer, Editing, Request, Role, Tier};

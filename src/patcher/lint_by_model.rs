@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Patch, Task, edits};
+use super::{Patch, Task, edits, plan};
 use crate::model::{Request, Role, Tier, fill, quote};
 use crate::toolchain::{Diagnostic, Linter};
 
@@ -32,7 +32,9 @@ pub fn patch(task: &Task, linter: &dyn Linter, diagnostic: &Diagnostic) -> Resul
         ("file", &quote(&excerpt, &lines[first..last].join("\n"))),
         ("earlier", &task.earlier_attempts()),
     ];
-    let mut request = Request::new(PATCHER, fill(include_str!("../model/prompts/patcher_task.md"), &values));
+    let prompt = fill(include_str!("../model/prompts/patcher_task.md"), &values);
+    let plan = if linter.is_hard(rule) { plan::make(task, &prompt)? } else { plan::Plan::default() };
+    let mut request = Request::new(PATCHER, prompt + &plan.text);
     if last - first < lines.len() {
         request = request.background(path, &before);
     }
@@ -44,7 +46,9 @@ pub fn patch(task: &Task, linter: &dyn Linter, diagnostic: &Diagnostic) -> Resul
         _ if !edited.is_empty() => Ok(Patch::Failed(format!("only {path} may change"))),
         Some(after) if after != before => {
             let after = super::lint::as_formatted(linter, path, &before, after);
-            checkout.change_from_texts(&[(path, &after)], answer.author).map(Patch::Made)
+            let mut change = checkout.change_from_texts(&[(path, &after)], answer.author)?;
+            change.pitch.planner = plan.author;
+            Ok(Patch::Made(change))
         }
         _ => Ok(Patch::Failed("the edit changes nothing".to_owned())),
     }

@@ -1,11 +1,16 @@
 //! The fourth stage: one small change for one finding. The gate trusts nothing that a patcher ran.
 
 mod agent;
+mod bug;
 mod bump;
 mod crew;
 mod edits;
 mod lint;
 mod lint_by_model;
+mod plan;
+mod readiness;
+mod test_file;
+mod untested;
 
 use anyhow::{Context, Result};
 
@@ -48,8 +53,12 @@ pub enum Patch {
     Made(Change),
     /// It costs an attempt, and the reason goes into the next one.
     Failed(String),
+    /// The same, with a change that is not worth judging, for the next attempt to correct.
+    Unfit(Change, String),
     /// Trying again would not help, so the finding is parked at once.
     Refused(String),
+    /// The repository, as it is, allows no change that could pass. Nothing was spent on finding that out.
+    Blocked(String),
     /// It may only say what it would do.
     Planned(String),
 }
@@ -62,6 +71,9 @@ pub fn patch(task: &Task) -> Result<Patch> {
         Subject::Lint(diagnostic) => lint::patch(task, diagnostic),
         Subject::Ticket(assignment) => crew::patch(task, assignment),
         Subject::Package(bump) => bump::patch(task, bump.as_ref().context("there is no release to take")?),
+        Subject::Untested(gap) => untested::patch(task, gap),
+        Subject::Readiness(lack) => readiness::patch(task, lack),
+        Subject::Bug(bug) => bug::patch(task, bug),
     };
     patch.or_else(|error| error.downcast().map(|Unanswered(why)| Patch::Failed(why)))
 }
@@ -74,6 +86,8 @@ pub fn foresee(job: &Job, finding: &Finding) -> Option<WhyNot> {
         Subject::Lint(diagnostic) => diagnostic.fix.is_none(),
         Subject::Ticket(_) => return job.models.unavailable_for_editing().map(WhyNot::NeedsModel),
         Subject::Package(_) => false,
+        Subject::Untested(_) | Subject::Bug(_) => true,
+        Subject::Readiness(lack) => lack.needs_words(),
     };
     job.models.unavailable().filter(|_| needs_model).map(WhyNot::NeedsModel)
 }

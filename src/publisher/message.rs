@@ -11,12 +11,14 @@ pub fn commit_message(finding: &Finding, change: &Change, judgement: &Judgement)
         if title.starts_with('[') { format!("{}: {title}", traits.commit_type) } else { title }
     };
     let subject = plain(&mask::apply(&change.pitch.title.clone().map_or_else(usual, typed)));
+    let planner = change.pitch.planner.as_ref();
     let evidence = judgement.checks().iter().map(|it| format!("\n  {}: {}", it.name, line(&it.detail, 300)));
     format!(
-        "{}\n\nFinding: {}\nPatched by: {}\nGate: {}{}\n\n\
+        "{}\n\nFinding: {}\n{}Patched by: {}\nGate: {}{}\n\n\
          Greenkeep-Finding: {}\nGreenkeep-Kind: {}\nGreenkeep-Category: {}\n",
         text::one_line(&subject, 72),
         line(&format!("{} {} {}", finding.rule, finding.location(), finding.title), 400),
+        planner.map(|it| format!("Planned by: {}\n", line(&it.to_string(), 200))).unwrap_or_default(),
         line(&change.author.to_string(), 200),
         judgement.verdict(),
         evidence.collect::<String>(),

@@ -9,8 +9,10 @@ use crate::gate::Ruling;
 use crate::job::Job;
 use crate::patcher::Rejected;
 use crate::publisher::{self, Submission};
-use crate::state::{self, Attempt};
+use crate::state::{self, Attempt, Cause, Hold};
 use crate::work::{Change, CheckResult, Ending, Outcome, Verdict};
+
+const SET_ASIDE_FOR: jiff::SignedDuration = jiff::SignedDuration::from_hours(14 * 24);
 
 /// A dry run merges in the throwaway clone alone.
 pub fn pass(
@@ -82,6 +84,13 @@ pub fn park(push: Option<&mut Push>, outcome: &mut Outcome) -> Result<()> {
     }
     outcome.result = Ending::Parked;
     Ok(())
+}
+
+/// Parks a finding for a while, and opens no issue: the owner need do nothing.
+pub fn set_aside(job: &Job, reason: String, outcome: &mut Outcome) -> Result<()> {
+    let hold = Hold::new(job.repo(), &outcome.finding.id, Cause::Parked, &reason);
+    (outcome.result, outcome.reason) = (Ending::Parked, Some(reason));
+    job.state.hold(&Hold { until: Some(hold.since + SET_ASIDE_FOR), ..hold })
 }
 
 /// Records what models have cost in this repository since the last call. `finding` is empty for finders.

@@ -5,6 +5,7 @@ mod cache;
 mod digest;
 mod ending;
 mod fleet;
+mod follow_up;
 mod journal;
 mod landing;
 mod logfile;

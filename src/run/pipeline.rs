@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::pause::{Halted, STOP_FILE};
 use super::push::Push;
-use super::{RepoReport, Run, ending, recall};
+use super::{RepoReport, Run, ending, follow_up, recall};
 use crate::baseline::{Baseline, Status};
 use crate::clone::{Checkout, Mirror, Source};
 use crate::config::RepoSettings;
@@ -53,18 +53,34 @@ pub fn run(
     let job = Job { config, secrets, state, forge, history, desk, models, workspace, policy, baseline };
     let is_wanted = |kind| run.options.wants(kind) && push.as_ref().is_none_or(|push| push.wants(kind));
     let scouts = is_wanted(Kind::Ticket) && !run.options.only_find;
-    let found = finders::find(&job, is_wanted);
+    let (wants_tests, wants_bugs) = (is_wanted(Kind::Untested), is_wanted(Kind::Bug));
+    // Tests are also aimed at the findings of other kinds.
+    let found = finders::find(&job, |kind| is_wanted(kind) || wants_tests && kind.traits().gets_tests_first);
     ending::charge(&job, "")?;
     let found = found?;
     report.notes.extend(found.notes);
     report.findings = found.findings;
-    report.searched = found.complete.into_iter().filter(|kind| kind.traits().is_always_found).collect();
+    let stale = &push.as_ref().map(|push| push.stale.clone()).unwrap_or_default();
+    if wants_tests {
+        follow_up::tests_first(&job, &mut report.findings, stale)?;
+    }
+    report.findings.retain(|finding| is_wanted(finding.kind));
+    let is_searched = |kind: &Kind| kind.traits().is_always_found && is_wanted(*kind);
+    report.searched = found.complete.into_iter().filter(is_searched).collect();
     if let Some(push) = &mut push {
         push.publisher.close_gone(&report.findings, &report.searched)?;
     }
-    recall::hold(&job, &mut report.findings, push.as_ref().map_or(&[], |push| &push.stale))?;
+    recall::hold(&job, &mut report.findings, stale)?;
     for finding in report.findings.iter_mut().filter(|finding| finding.why_not.is_none()) {
         finding.why_not = foresee(&job, push.as_deref_mut(), finding)?;
+    }
+    if wants_bugs && !run.options.only_find {
+        let mut bugs = follow_up::hunt(&job, push.as_deref_mut(), report)?;
+        if wants_tests {
+            follow_up::tests_first(&job, &mut bugs, stale)?;
+        }
+        recall::hold(&job, &mut bugs, stale)?;
+        report.findings.extend(bugs);
     }
 
     let has_work = !run.options.only_find && report.findings.iter().any(|finding| finding.why_not.is_none());
@@ -214,6 +230,8 @@ fn attempts(job: &Job, mut push: Option<&mut Push>, outcome: &mut Outcome) -> Re
                 (Rejected { reason: ruling.judgement.reason(), change: Some(change) }, checks)
             }
             Patch::Planned(reason) => return ending::shadow(job, reason, outcome),
+            Patch::Blocked(reason) => return ending::set_aside(job, reason, outcome),
+            Patch::Unfit(change, reason) => (Rejected { reason, change: Some(change) }, Vec::new()),
             Patch::Failed(reason) | Patch::Refused(reason) => (Rejected { reason, change: None }, Vec::new()),
         };
         ending::reject(job, push.as_deref_mut(), &rejected, checks, outcome)?;

@@ -92,11 +92,16 @@ impl<'a> Push<'a> {
         if self.stale.contains(&finding.id) {
             return Ok(None);
         }
-        if !self.admissions.contains_key(&finding.kind) {
-            let why_not = self.obstacle(job, finding.kind)?.map(WhyNot::NotNow);
-            self.admissions.insert(finding.kind, why_not);
+        self.admit_kind(job, finding.kind)
+    }
+
+    /// The same, for a finding that is yet to be found.
+    pub fn admit_kind(&mut self, job: &Job, kind: Kind) -> Result<Option<WhyNot>> {
+        if !self.admissions.contains_key(&kind) {
+            let why_not = self.obstacle(job, kind)?.map(WhyNot::NotNow);
+            self.admissions.insert(kind, why_not);
         }
-        Ok(self.admissions[&finding.kind].clone())
+        Ok(self.admissions[&kind].clone())
     }
 
     /// Returns the change to gate first, if the finding's open pull request has one worth keeping.

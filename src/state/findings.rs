@@ -81,6 +81,13 @@ impl State {
         }
     }
 
+    /// The change of a finding's latest attempt.
+    pub fn last_diff(&self, finding: &str) -> Result<Option<String>> {
+        let sql =
+            "SELECT diff FROM attempts WHERE finding = :id AND diff IS NOT NULL ORDER BY id DESC LIMIT 1";
+        self.value(sql, json!({"id": finding}))
+    }
+
     pub fn save_attempt(&self, attempt: &Attempt) -> Result<()> {
         let sql =
             "INSERT INTO attempts VALUES (NULL, :repo, :finding, :at, :number, :verdict, :reason, :author,

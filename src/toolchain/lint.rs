@@ -31,6 +31,8 @@ pub trait Linter {
     fn name(&self) -> Result<String>;
     /// Lints the work tree as it is now: these paths, or with none given, all of it.
     fn scan(&self, paths: &[&str]) -> Result<Vec<Diagnostic>>;
+    /// Whether a fix for this rule means restructuring code.
+    fn is_hard(&self, rule: &str) -> bool;
     /// The rule's documentation, for a prompt.
     fn explain(&self, rule: &str) -> Result<String>;
     /// `text` as the repository's formatter would have it at `path`.

@@ -4,9 +4,11 @@ mod commands;
 mod coverage;
 mod lint;
 pub mod packages;
+pub mod packaging;
 mod python;
 mod site;
 pub mod syntax;
+pub mod test_kit;
 mod test_names;
 mod testing;
 
@@ -64,6 +66,12 @@ pub trait Toolchain {
     /// Gives a command in the sandbox the programs of the installed environment.
     fn equip(&self, command: Cmd) -> Result<Cmd> {
         Ok(command)
+    }
+    fn test_kit(&self) -> Option<&dyn test_kit::TestKit> {
+        None
+    }
+    fn packaging(&self) -> Option<&dyn packaging::Packaging> {
+        None
     }
     /// In place of a linter: a command line that only passes or fails, and the child that runs it.
     fn lint_command(&self) -> Option<(&str, Cmd)> {

@@ -28,6 +28,8 @@ pub struct Pitch {
     pub closes: Option<String>,
     /// What a crew set out to do.
     pub brief: Option<crate::tickets::Brief>,
+    /// The model that planned the change, during a boost.
+    pub planner: Option<Author>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -32,6 +32,9 @@ pub enum Subject {
     /// `None` for a vulnerable package that has no release to go to.
     Package(Option<Bump>),
     Agent(Assignment),
+    Untested(Box<super::Gap>),
+    Readiness(super::Lack),
+    Bug(Box<super::Bug>),
 }
 
 impl Finding {

@@ -94,6 +94,8 @@ pub struct Traits {
     pub needs_green_baseline: bool,
     /// Its finder lists it on every run, so one that is missing is gone.
     pub is_always_found: bool,
+    /// A serious finding that only lacks evidence gets an `untested` finding aimed at it.
+    pub gets_tests_first: bool,
 }
 
 const UPKEEP: Traits = Traits {
@@ -111,6 +113,7 @@ const UPKEEP: Traits = Traits {
     opens_drafts: false,
     needs_green_baseline: true,
     is_always_found: true,
+    gets_tests_first: false,
 };
 
 const BUMP: Traits = Traits {
@@ -127,6 +130,7 @@ impl Kind {
             Self::Vulnerable => &Traits { name: "vulnerable", urgent: true, opens_drafts: true, ..BUMP },
             Self::Lint => &Traits {
                 name: "lint",
+                gets_tests_first: true,
                 serious_order: 1,
                 order: 5,
                 evidence: &[Evidence::ProvenEdit],
@@ -155,6 +159,7 @@ impl Kind {
             },
             Self::Bug => &Traits {
                 name: "bug",
+                gets_tests_first: true,
                 is_always_found: false,
                 order: 6,
                 serious_order: 6,

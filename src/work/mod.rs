@@ -1,15 +1,21 @@
 //! The values that flow through the pipeline.
 
 mod change;
+mod claim;
 mod finding;
+mod gap;
 mod kind;
+mod lack;
 mod outcome;
 mod verdict;
 mod why_not;
 
 pub use change::{Author, Change, FileChange, Oddity, Pitch};
+pub use claim::{Bug, Claim};
 pub use finding::{Finding, Subject};
+pub use gap::Gap;
 pub use kind::{Evidence, Kind, Review, Scope, Slot};
+pub use lack::Lack;
 pub use outcome::{Ending, Outcome};
 pub use verdict::{CheckResult, Judgement, Verdict};
 pub use why_not::WhyNot;

@@ -7,6 +7,8 @@ pub enum WhyNot {
     NoTests,
     #[error("no test runs line {0}")]
     NotCovered(u32),
+    #[error("loading the module runs all of it, so a test would have nothing to call")]
+    NothingToCall,
     #[error("the policy forbids changes to {0}")]
     ForbiddenPath(String),
     #[error("it needs a model, and {0}")]

@@ -110,6 +110,7 @@ fn pitch(assignment: &Assignment, brief: Brief) -> Pitch {
     let (Plan { category, title, .. }, ticket) = (&brief.plan, &assignment.ticket);
     Pitch {
         report: None,
+        planner: None,
         title: Some(format!("{}: {}", category.commit_type(), text::one_line(title, 200))),
         section: format!(
             "**Ticket:** [{}]({})\n\n{}",

@@ -1,9 +1,11 @@
 //! Python projects: uv installs them, pytest and coverage test them, and ruff lints them.
 
+mod boost;
 mod environment;
 mod install;
 mod interpreter;
 mod packages;
+mod packaging;
 mod poetry;
 mod project;
 mod pytest;
@@ -11,6 +13,7 @@ mod results;
 mod ruff;
 mod statements;
 mod syntax;
+mod test_kit;
 mod tools;
 mod traces;
 
@@ -22,7 +25,9 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Result;
 
 use super::packages::{Lock, Packages, Pin};
+use super::packaging::Packaging;
 use super::syntax::Syntax;
+use super::test_kit::TestKit;
 use super::{Access, Breadth, Installed, Linter, Site, TestNames, TestRequest, TestRun, Toolchain};
 use crate::process::Cmd;
 use crate::text;
@@ -114,6 +119,14 @@ impl Toolchain for Python {
 
     fn equip(&self, command: Cmd) -> Result<Cmd> {
         self.in_environment(command)
+    }
+
+    fn test_kit(&self) -> Option<&dyn TestKit> {
+        Some(self)
+    }
+
+    fn packaging(&self) -> Option<&dyn Packaging> {
+        Some(self)
     }
 
     fn linter(&self) -> Option<&dyn Linter> {

@@ -14,6 +14,7 @@ use crate::toolchain::{Access, RunEnding, TestRequest, TestRun};
 const RUNNERS: [&str; 2] = ["pytest<=9.2.0", "coverage<=7.18.0"];
 
 const PLUGIN: &[(&str, &str)] = &[
+    ("greenkeep_observe.py", include_str!("plugin/greenkeep_observe.py")),
     ("greenkeep_pytest.py", include_str!("plugin/greenkeep_pytest.py")),
     ("greenkeep_trace.py", include_str!("plugin/greenkeep_trace.py")),
 ];
@@ -85,7 +86,7 @@ impl Python {
     }
 
     /// The sections that configure pytest, in the project's folder or above it.
-    fn pytest_settings(&self) -> Result<Vec<String>> {
+    pub(super) fn pytest_settings(&self) -> Result<Vec<String>> {
         let mut sections = Vec::new();
         for folder in super::project::folders_above(&self.project.prefix) {
             for (name, heading) in SETTINGS_FILES {

@@ -9,6 +9,7 @@ use pep440_rs::VersionSpecifiers;
 use serde::Deserialize;
 use toml::Table;
 
+use super::boost;
 use super::project::{Project, folders_above, lookup, read_toml};
 use super::tools::Tools;
 use crate::failure::problem;
@@ -74,6 +75,40 @@ impl Ruff {
         command.arg("--isolated").args(self.oldest_minor.map(|minor| format!("--target-version=py3{minor}")))
     }
 
+    /// A new file's text with every safe fix, its imports sorted and the unused ones gone.
+    pub fn fix_new_file(&self, path: &str, text: &str) -> Result<String> {
+        let flags =
+            ["--fix-only", "--no-unsafe-fixes", "--exit-zero", "--quiet", "--extend-select=F401,I001"];
+        let fix = self.command("check")?.args(flags).arg(format!("--stdin-filename={path}")).stdin(text);
+        let fix = if self.settings_of(path).is_some() {
+            fix
+        } else {
+            self.without_settings(fix).args(DEFAULT_RULES)
+        };
+        Ok(fix.succeed()?.stdout_text())
+    }
+
+    fn add_boosted(
+        &self,
+        diagnostics: &mut Vec<Diagnostic>,
+        configured: &[&str],
+        plain: &[&str],
+    ) -> Result<()> {
+        let check = self.command("check")?.args(boost::RULES);
+        let mut more =
+            [self.check(check.clone(), configured)?, self.check(self.without_settings(check), plain)?]
+                .concat();
+        more.retain(|it| {
+            let settings = folders_above(&it.path).find_map(|folder| self.settings.get_key_value(folder));
+            !diagnostics.contains(it)
+                && !settings
+                    .is_some_and(|(folder, table)| boost::ignores(&self.site, folder, table, &it.rule))
+        });
+        diagnostics.retain(|it| !boost::doubts_unselected_noqa(it));
+        diagnostics.extend(more);
+        Ok(())
+    }
+
     fn check(&self, command: Cmd, paths: &[&str]) -> Result<Vec<Diagnostic>> {
         let mut diagnostics = Vec::new();
         let flags = ["--no-fix", "--no-fix-only", "--no-unsafe-fixes", "--force-exclude", "--exit-zero"];
@@ -113,8 +148,15 @@ impl Linter for Ruff {
         let check = self.command("check")?;
         let mut diagnostics = self.check(check.clone(), &configured)?;
         diagnostics.extend(self.check(self.without_settings(check).args(DEFAULT_RULES), &plain)?);
+        if self.site.is_boosted {
+            self.add_boosted(&mut diagnostics, &configured, &plain)?;
+        }
         diagnostics.sort_by(|a, b| (&a.path, a.line, a.column).cmp(&(&b.path, b.line, b.column)));
         Ok(diagnostics)
+    }
+
+    fn is_hard(&self, rule: &str) -> bool {
+        rule == boost::COMPLEXITY
     }
 
     fn explain(&self, rule: &str) -> Result<String> {

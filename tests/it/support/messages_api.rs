@@ -56,6 +56,11 @@ impl Say {
         Self::text(&format!("{path}\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n"))
     }
 
+    /// A test writer's file.
+    pub fn code(file: &str) -> Self {
+        Self::text(&format!("Here are the tests.\n\n```python\n{file}```\n"))
+    }
+
     pub fn review(approve: bool, reason: &str) -> Self {
         Self::structured(json!({"approve": approve, "reason": reason}))
     }

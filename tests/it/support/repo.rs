@@ -3,7 +3,8 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-const PYPROJECT: &str = "[project]\nname = \"sample\"\nversion = \"1\"\nrequires-python = \">=3.10\"\n";
+const PYPROJECT: &str = "[project]\nname = \"sample\"\nversion = \"1\"\ndescription = \"A sample\"\n\
+                         urls = { Repository = \"https://example.invalid\" }\nrequires-python = \">=3.10\"\n";
 
 /// A real git repository. Every `file` is committed.
 pub struct Repo {

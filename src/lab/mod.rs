@@ -1,4 +1,10 @@
 //! Runs tests on altered copies of the code: with probes, or with one mutant. Always isolated.
+//!
+//! Patchers use it to choose among new tests, and the gate to judge.
+
+mod new_tests;
+mod reproduction;
+mod survivors;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -6,9 +12,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::suite::fastest_first;
+pub use new_tests::{NewTests, Steadiness};
+pub use reproduction::{Reproduction, reproduce};
+pub use survivors::{Contest, Survivor, Target};
+
 use crate::toolchain::syntax::{Mutant, Site, Splice, Subjects, Syntax};
-use crate::toolchain::{Coverage, Reach, RunEnding, TestRequest, TestRun};
+use crate::toolchain::{Coverage, Reach, RunEnding, TestRequest, TestRun, TestStatus};
 use crate::work::Change;
 use crate::workspace::Workspace;
 
@@ -157,6 +166,11 @@ impl<'a> Lab<'a> {
 
     /// Whether tests fail with the mutant, and the same tests pass without it. Call `probe` first.
     pub fn catches(&mut self, specimen: &Specimen, mutant: &Mutant) -> Result<bool> {
+        Ok(self.catcher(specimen, mutant)?.is_some())
+    }
+
+    /// The first test that catches it. If the run hung or broke, the first that has no result.
+    pub fn catcher(&mut self, specimen: &Specimen, mutant: &Mutant) -> Result<Option<String>> {
         let mutated =
             [(specimen.path, self.instrument(specimen.source, std::slice::from_ref(&mutant.splice)))];
         for _ in 0..3 {
@@ -177,10 +191,11 @@ impl<'a> Lab<'a> {
             let failed_at = tests.iter().position(|id| run.failed().any(|failed| failed == id));
             let needed = failed_at.map_or(tests.len(), |index| index + 1);
             if self.passes_unmutated(specimen, &tests, needed)? {
-                return Ok(true);
+                let unfinished = tests.iter().position(|id| !run.tests.contains_key(id));
+                return Ok(tests.get(failed_at.or(unfinished).unwrap_or(0)).cloned());
             }
         }
-        Ok(false)
+        Ok(None)
     }
 
     /// The control for a catch by the first `needed` of `tests`. It has the helpers that a mutant has.
@@ -249,4 +264,21 @@ impl<'a> Lab<'a> {
     fn log(&self) -> PathBuf {
         self.workspace.site.scratch().join("probes.log")
     }
+}
+
+/// Those of `tests` that passed in `run`. A file's tests stay together, since they share fixtures.
+pub fn fastest_first<'a>(run: &TestRun, tests: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let mut files = std::collections::BTreeMap::<&str, Vec<(f32, &str)>>::new();
+    for id in tests {
+        let test = run.tests.get(id).filter(|test| test.status == TestStatus::Passed);
+        files
+            .entry(id.split("::").next().unwrap_or(id))
+            .or_default()
+            .extend(test.map(|test| (test.seconds, id)));
+    }
+    let mut files: Vec<_> = files.into_values().filter(|tests| !tests.is_empty()).collect();
+    let mean = |tests: &[(f32, &str)]| tests.iter().map(|test| test.0).sum::<f32>() / tests.len() as f32;
+    files.sort_by(|a, b| mean(a).total_cmp(&mean(b)));
+    files.iter_mut().for_each(|tests| tests.sort_by(|a, b| a.0.total_cmp(&b.0)));
+    files.into_iter().flatten().map(|(_, id)| id.to_owned()).collect()
 }

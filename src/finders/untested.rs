@@ -1,0 +1,119 @@
+//! Modules that the tests barely run, and functions whose fix waits for tests.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::Found;
+use crate::job::Job;
+use crate::toolchain::test_kit::{Function, TestKit};
+use crate::work::{Author, Finding, Gap, Kind, Subject, WhyNot};
+use crate::{ownership, text};
+
+const FEWEST_STATEMENTS: usize = 5;
+
+pub fn find(job: &Job, found: &mut Found) -> Result<()> {
+    let (Some(kit), Some(coverage)) = (job.workspace.toolchain.test_kit(), job.baseline.coverage()) else {
+        return Ok(());
+    };
+    let missed = |module| coverage.statements(module).filter(|(_, ran)| !ran).map(|(lines, _)| lines);
+    let mut modules =
+        own_modules(job, |module| missed(module).count() * 2 > coverage.statements(module).count())?;
+    modules.sort_by_key(|module| Reverse(missed(module).count()));
+    for module in modules {
+        let Some(placement) = kit.place(module, None, &job.baseline.run)? else { continue };
+        let lines: BTreeSet<u32> = missed(module).flatten().collect();
+        let functions = kit.functions(&job.workspace.checkout().read(module)?.unwrap_or_default());
+        let can_be_called =
+            functions.iter().any(|function| lines.range(function.lines.clone()).next().is_some());
+        let (missed, all) = (missed(module).count(), coverage.statements(module).count());
+        let title = format!("add tests for {module}, where {missed} of {all} statements never run");
+        let gap = Gap { module: module.to_owned(), lines, placement, waiting: None, fixed: None };
+        let mut finding = Finding { title, ..finding(job, "coverage", "", gap) };
+        if !can_be_called {
+            finding.hold(WhyNot::NothingToCall);
+        }
+        found.findings.push(finding);
+    }
+    Ok(())
+}
+
+/// The owner's own source files that are large enough to work on, and that `wanted` accepts.
+pub(super) fn own_modules<'a>(job: &Job<'a>, wanted: impl Fn(&'a str) -> bool) -> Result<Vec<&'a str>> {
+    let (checkout, coverage) = (job.workspace.checkout(), job.baseline.coverage());
+    let (tracked, prefix) = (checkout.files()?, job.workspace.settings().root_prefix());
+    let mut modules: Vec<&str> = (job.baseline.source_files())
+        .filter(|path| tracked.contains(*path) && !job.policy.forbids(path))
+        .filter(|path| path.strip_prefix(&prefix).is_some_and(|inside| !ownership::is_peripheral(inside)))
+        .filter(|path| coverage.is_some_and(|it| it.statements(path).count() >= FEWEST_STATEMENTS))
+        .filter(|path| !job.workspace.toolchain.looks_like_test(path) && wanted(path))
+        .collect();
+    let foreign = ownership::foreign(checkout, modules.iter().copied())?;
+    modules.retain(|path| !foreign.contains(*path));
+    Ok(modules)
+}
+
+/// Tests for the likely bugs and security risks that are held only for lack of evidence, one set per function.
+pub fn tests_first(job: &Job, findings: &[Finding]) -> Result<Vec<Finding>> {
+    let Some(kit) = job.workspace.toolchain.test_kit() else { return Ok(Vec::new()) };
+    let lacks_evidence = |it: &&Finding| {
+        it.serious
+            && matches!(it.why_not, Some(WhyNot::NoTests | WhyNot::NotCovered(_) | WhyNot::WeakTests(_)))
+    };
+    let (mut aimed, mut places) = (Vec::new(), BTreeSet::new());
+    for held in findings.iter().filter(lacks_evidence) {
+        let Some((line, gap)) = aim(job, kit, held)? else { continue };
+        if places.insert((gap.module.clone(), gap.lines.first().copied())) {
+            let title = text::one_line(
+                &format!("add tests that can prove a fix of {} in {}", held.rule, gap.module),
+                200,
+            );
+            aimed.push(Finding {
+                title,
+                line: Some(line),
+                serious: true,
+                ..finding(job, "evidence", &held.id, gap)
+            });
+        }
+    }
+    Ok(aimed)
+}
+
+fn aim(job: &Job, kit: &dyn TestKit, held: &Finding) -> Result<Option<(u32, Gap)>> {
+    let (Some(module), Some(line)) = (&held.path, held.line) else { return Ok(None) };
+    if !job.baseline.source_files().any(|path| path == module) {
+        return Ok(None);
+    }
+    let checkout = job.workspace.checkout();
+    let Some(function) = Function::around(kit.functions(&checkout.read(module)?.unwrap_or_default()), line)
+    else {
+        return Ok(None);
+    };
+    let Some(placement) = kit.place(module, Some(&function.name), &job.baseline.run)? else {
+        return Ok(None);
+    };
+    let draft = match held.why_not {
+        Some(WhyNot::WeakTests(_)) => job.state.last_diff(&held.id)?,
+        _ => None,
+    };
+    // A draft that no longer applies is of no use.
+    let draft = draft.and_then(|diff| checkout.change_from_patch(diff.as_bytes(), Author::Unknown).ok());
+    let gap = Gap {
+        module: module.clone(),
+        lines: function.lines.collect(),
+        placement,
+        waiting: Some(format!("{} {} {}", held.rule, held.location(), held.title)),
+        fixed: draft.and_then(|change| change.file(module)?.after.clone()),
+    };
+    Ok(Some((line, gap)))
+}
+
+/// The new file's name is part of the id: once that file is merged, what is still missed is a new finding.
+fn finding(job: &Job, rule: &str, aimed_at: &str, gap: Gap) -> Finding {
+    let (module, test_path) = (gap.module.clone(), gap.placement.path.clone());
+    let subject = Subject::Untested(Box::new(gap));
+    let finding = Finding::new(job.repo(), Kind::Untested, rule, &[&module, &test_path, aimed_at], subject);
+    let why_not = job.policy.forbids(&test_path).then_some(WhyNot::ForbiddenPath(test_path));
+    Finding { path: Some(module), why_not, ..finding }
+}

@@ -1,0 +1,101 @@
+//! Runs a file of tests that a model wrote. Always isolated.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::toolchain::test_kit::{TestKit, Variables};
+use crate::toolchain::{RunEnding, TestRequest, TestRun, TestStatus};
+use crate::work::{Author, Change};
+use crate::workspace::Workspace;
+
+const TIME_LIMIT: Duration = Duration::from_secs(90);
+
+#[derive(Clone, Copy)]
+pub struct NewTests<'a> {
+    pub workspace: &'a Workspace,
+    pub kit: &'a dyn TestKit,
+    pub path: &'a str,
+}
+
+pub struct Steadiness {
+    /// The ids of the tests that did not always pass, each with what happened.
+    pub unsteady: Vec<(String, String)>,
+    /// Traced, and in the given order.
+    pub run: TestRun,
+}
+
+impl<'a> NewTests<'a> {
+    pub fn at(workspace: &'a Workspace, path: &'a str) -> Result<Self> {
+        let kit = workspace.toolchain.test_kit().context("this toolchain cannot write tests")?;
+        Ok(Self { workspace, kit, path })
+    }
+
+    /// The base commit with this text as the new file.
+    pub fn tree(&self, text: &str) -> Result<Change> {
+        self.workspace.checkout().change_from_texts(&[(self.path, text)], Author::Unknown)
+    }
+
+    /// The same, with another text for one module.
+    pub fn tree_with(&self, text: &str, module: &str, source: &str) -> Result<Change> {
+        self.workspace.checkout().change_from_texts(&[(self.path, text), (module, source)], Author::Unknown)
+    }
+
+    /// Runs the new file, unless the request names tests.
+    pub fn run(&self, tree: &Change, request: TestRequest) -> Result<TestRun> {
+        self.workspace.apply(tree)?;
+        let only = request.only.or_else(|| Some(vec![self.path.to_owned()]));
+        let timeout = request.timeout.or(Some(TIME_LIMIT));
+        self.workspace.test(&TestRequest { only, timeout, isolated: true, ..request })
+    }
+
+    /// Traced, on the base commit.
+    pub fn run_text(&self, text: &str, env: Variables) -> Result<TestRun> {
+        self.run(&self.tree(text)?, TestRequest { env, coverage: true, ..TestRequest::default() })
+    }
+
+    /// The ids of this file's tests in a run, in the order in which they are written.
+    pub fn ids(&self, text: &str, run: &TestRun) -> Vec<String> {
+        let written = self.kit.tests(text);
+        let is_own = |id: &&String| id.strip_prefix(self.path).is_some_and(|rest| rest.starts_with("::"));
+        let mut ids: Vec<String> = run.tests.keys().filter(is_own).cloned().collect();
+        ids.sort_by_key(|id| written.iter().position(|test| test.name == self.kit.name_in(id)));
+        ids
+    }
+
+    /// Runs tests backwards and then forwards, each time in other surroundings.
+    pub fn steadiness(&self, tree: &Change, ids: &[String]) -> Result<Steadiness> {
+        let [first, second] = self.kit.other_surroundings()?;
+        let run = |only, env, coverage| {
+            self.run(tree, TestRequest { only, env, coverage, ..TestRequest::default() })
+        };
+        let backwards = run(Some(ids.iter().rev().cloned().collect()), first, false)?;
+        let run = run(Some(ids.to_vec()), second, true)?;
+        let why = |id: &String| self.fault(&backwards, id).or_else(|| self.fault(&run, id));
+        let unsteady = ids.iter().filter_map(|id| Some((id.clone(), why(id)?))).collect();
+        Ok(Steadiness { unsteady, run })
+    }
+
+    /// Why a test did not pass in a run, if it did not.
+    pub fn fault(&self, run: &TestRun, id: &str) -> Option<String> {
+        let Some(result) = run.tests.get(id).or(run.tests.get(self.path)) else {
+            return Some(match &run.ending {
+                RunEnding::Finished => "the test runner does not collect it".to_owned(),
+                RunEnding::TimedOut => "it does not finish in time".to_owned(),
+                RunEnding::Broken(why) => why.clone(),
+            });
+        };
+        match result.status {
+            TestStatus::Passed => None,
+            TestStatus::Skipped => Some("it is skipped".to_owned()),
+            TestStatus::Failed => Some(result.message.clone().unwrap_or_else(|| "it fails".to_owned())),
+        }
+    }
+
+    /// The lines of a text that name the clone's folder, which is gone after this run.
+    pub fn machine_paths(&self, text: &str) -> BTreeSet<u32> {
+        let clone = self.workspace.checkout().folder.file_name().unwrap_or_default().to_string_lossy();
+        (1..).zip(text.lines()).filter(|(_, line)| line.contains(&*clone)).map(|(number, _)| number).collect()
+    }
+}

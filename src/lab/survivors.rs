@@ -1,0 +1,115 @@
+//! The mutants that known tests miss, and which new test catches each.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+
+use super::{Lab, NewTests, Specimen};
+use crate::toolchain::syntax::{Revision, Sources, Subjects};
+use crate::toolchain::{TestRequest, TestRun};
+use crate::work::Gap;
+
+/// Of each version of a module, so that a large one takes no longer than a minute or two.
+const MOST_TRIED: usize = 40;
+
+pub struct Survivor {
+    pub name: String,
+    /// The id of a new test.
+    pub caught_by: Option<String>,
+}
+
+/// A version of a module, and its mutants that matter.
+pub struct Target {
+    label: &'static str,
+    source: String,
+    subjects: Subjects,
+}
+
+/// The old and the new tests, by id, that are set against the mutants.
+pub struct Contest<'a> {
+    pub tests: NewTests<'a>,
+    pub text: &'a str,
+    pub module: &'a str,
+    pub known: &'a [String],
+    pub new: &'a [String],
+}
+
+impl Target {
+    /// The mutants of these lines as they are. Code that cannot be parsed has none.
+    pub fn lines(tests: NewTests, module: &str, lines: &BTreeSet<u32>) -> Result<Vec<Self>> {
+        let syntax = tests.workspace.toolchain.syntax().context("this toolchain cannot read source code")?;
+        let source = tests.workspace.checkout().read_base(module)?.unwrap_or_default();
+        let subjects = syntax.mutants(module, &source, lines).unwrap_or_default();
+        Ok(vec![Self { label: "", source, subjects }])
+    }
+
+    /// The mutants by which the gate will judge the fix that waits, if there is one.
+    pub fn fix(tests: NewTests, gap: &Gap) -> Result<Vec<Self>> {
+        let (Some(fixed), Some(syntax)) = (&gap.fixed, tests.workspace.toolchain.syntax()) else {
+            return Ok(Vec::new());
+        };
+        let checkout = tests.workspace.checkout();
+        let source = checkout.read_base(&gap.module)?.unwrap_or_default();
+        let paths = Vec::from_iter(checkout.files()?.iter().cloned());
+        let sources = Sources { paths: &paths, read: &|path| checkout.read(path).ok().flatten() };
+        let revision = Revision { path: &gap.module, before: &source, after: fixed };
+        let difference = syntax.compare(&revision, &sources).unwrap_or_default();
+        Ok(vec![
+            Self { label: "in the fixed ", source: fixed.clone(), subjects: difference.added },
+            Self { label: "", source, subjects: difference.removed },
+        ])
+    }
+}
+
+impl Gap {
+    /// The existing tests that could notice a fault in it.
+    pub fn known_tests(&self, suite: &TestRun) -> Vec<String> {
+        let Some(coverage) = &suite.coverage else { return Vec::new() };
+        let tests: BTreeSet<&str> = match self.fixed {
+            Some(_) => coverage.tests_in(&self.module),
+            None => self.lines.iter().flat_map(|&line| coverage.tests_at(&self.module, line)).collect(),
+        };
+        tests.into_iter().map(str::to_owned).collect()
+    }
+}
+
+impl Contest<'_> {
+    /// It stops as soon as those found so far are `enough`.
+    pub fn survivors(
+        &self,
+        targets: &[Target],
+        enough: impl Fn(&[Survivor]) -> bool,
+    ) -> Result<Vec<Survivor>> {
+        let (workspace, mut survivors) = (self.tests.workspace, Vec::new());
+        for Target { label, source, subjects } in targets.iter().filter(|it| !it.subjects.mutants.is_empty())
+        {
+            let tree = self.tests.tree_with(self.text, self.module, source)?;
+            let (only, timeout) =
+                (Some([self.known, self.new].concat()), Some(workspace.settings().timeout()));
+            let run = self
+                .tests
+                .run(&tree, TestRequest { only, timeout, coverage: true, ..TestRequest::default() })?;
+            let lab = |tests| Lab::new(workspace, Some(&tree), &run).map(|lab| lab.only_with(tests));
+            let (Ok(mut known), Ok(mut new)) = (lab(self.known), lab(self.new)) else { continue };
+            let specimens = [Specimen { path: self.module, source, subjects: subjects.clone() }];
+            let specimen = &specimens[0];
+            known.probe(&specimens)?;
+            new.probe(&specimens)?;
+            let mut drawn: Vec<_> =
+                specimen.subjects.mutants.iter().map(|mutant| (specimen, mutant)).collect();
+            // Not the gate's seed: tests must not be chosen by the sample that then scores them.
+            fastrand::Rng::with_seed(1).shuffle(&mut drawn);
+            drawn.truncate(MOST_TRIED);
+            for (_, mutant) in known.viable(drawn)? {
+                if !known.catches(specimen, mutant)? {
+                    let name = format!("{label}{}:{}: {}", self.module, mutant.line, mutant.description);
+                    survivors.push(Survivor { name, caught_by: new.catcher(specimen, mutant)? });
+                    if enough(&survivors) {
+                        return Ok(survivors);
+                    }
+                }
+            }
+        }
+        Ok(survivors)
+    }
+}

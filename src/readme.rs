@@ -1,0 +1,200 @@
+//! Reads and extends a README in Markdown or reStructuredText, and leaves its own text as it is.
+
+use std::sync::LazyLock;
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use regex::Regex;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Section {
+    Install,
+    Usage,
+}
+
+pub struct Readme<'a> {
+    /// Empty, or a byte order mark.
+    mark: &'a str,
+    text: &'a str,
+    is_markdown: bool,
+}
+
+struct Heading {
+    start: usize,
+    end: usize,
+    /// In lower case.
+    title: String,
+    /// `##`, or the character that underlines it.
+    style: String,
+}
+
+#[rustfmt::skip]
+const CLOSING_SECTIONS: &[&str] = &["develop", "contribut", "licen", "credit", "acknowledg", "changelog", "author"];
+
+impl Section {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Install => "Installation",
+            Self::Usage => "Usage",
+        }
+    }
+
+    fn words(self) -> &'static [&'static str] {
+        match self {
+            Self::Install => &["install", "setup", "set up", "started", "quick"],
+            Self::Usage => {
+                &["usage", "use", "using", "example", "started", "quick", "run", "tutorial", "how to"]
+            }
+        }
+    }
+}
+
+impl<'a> Readme<'a> {
+    /// `None` for a format that has no sections.
+    pub fn new(path: &str, whole: &'a str) -> Option<Self> {
+        let ending = path.rsplit_once('.')?.1.to_lowercase();
+        let (mark, text) = whole.split_at(whole.len() - whole.trim_start_matches('\u{feff}').len());
+        ["md", "rst"].contains(&ending.as_str()).then(|| Self { mark, text, is_markdown: ending == "md" })
+    }
+
+    /// An install command under any heading will do.
+    pub fn has(&self, section: Section) -> bool {
+        static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)(?:^|`)[ \t$]*\w+(?: -m \w+| tool)? install \S").expect("a valid pattern")
+        });
+        section == Section::Install && COMMAND.is_match(self.text)
+            || self.headings().iter().any(|it| it.names(section.words()))
+    }
+
+    pub fn has_ci_badge(&self) -> bool {
+        static BADGE: LazyLock<Regex> = LazyLock::new(|| {
+            let pattern = r"(?i)workflows/\S+/badge\.svg|(?:pipeline|build)\.svg|travis-ci|circleci|shields\.io/\S*(?:workflow|pipeline|checks|build)";
+            Regex::new(pattern).expect("a valid pattern")
+        });
+        BADGE.is_match(self.text)
+    }
+
+    /// Under the title.
+    pub fn with_badge(&self, image: &str, link: &str) -> String {
+        let title = self.headings().into_iter().next().filter(|it| self.text[..it.start].trim().is_empty());
+        let badge = match self.is_markdown {
+            true => format!("[![CI]({image})]({link})"),
+            false => format!(".. image:: {image}\n   :target: {link}\n   :alt: CI"),
+        };
+        self.insert(title.map_or(0, |title| title.end), &badge)
+    }
+
+    /// Before the sections that usually follow it.
+    pub fn with_section(&self, section: Section, prose: &str, language: &str, code: &str) -> String {
+        let headings = self.headings();
+        let sections = headings.get(1..).unwrap_or_default();
+        let style = sections.first().map_or(if self.is_markdown { "##" } else { "-" }, |it| &it.style);
+        let follows = |it: &&Heading| {
+            it.style == style
+                && (it.names(CLOSING_SECTIONS)
+                    || section == Section::Install && it.names(Section::Usage.words()))
+        };
+        let title = section.title();
+        let block = if self.is_markdown {
+            let fence = "`".repeat(code.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+            format!("{style} {title}\n\n{prose}\n\n{fence}{language}\n{code}\n{fence}")
+        } else {
+            let line = style[..1].repeat(title.len());
+            let above = if style.len() > 1 { format!("{line}\n") } else { String::new() };
+            let code: Vec<String> =
+                code.lines().map(|line| format!("    {line}").trim_end().to_owned()).collect();
+            format!("{above}{title}\n{line}\n\n{prose}\n\n::\n\n{}", code.join("\n"))
+        };
+        self.insert(sections.iter().find(follows).map_or(self.text.len(), |it| it.start), &block)
+    }
+
+    /// As a paragraph of its own, with the file's line ends.
+    fn insert(&self, at: usize, block: &str) -> String {
+        let (before, after) = self.text.split_at(at);
+        let newline = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
+        let ends = before[before.trim_end().len()..].matches('\n').count();
+        let gap = if before.is_empty() { 0 } else { 2usize.saturating_sub(ends) };
+        let tail = if after.is_empty() || after.starts_with(newline) { 1 } else { 2 };
+        [self.mark, before, &newline.repeat(gap), &block.replace('\n', newline), &newline.repeat(tail), after]
+            .concat()
+    }
+
+    fn headings(&self) -> Vec<Heading> {
+        if self.is_markdown { markdown_headings(self.text) } else { underlined_headings(self.text) }
+    }
+}
+
+impl Heading {
+    fn names(&self, words: &[&str]) -> bool {
+        let title = format!(" {}", self.title.replace(|c: char| !c.is_alphanumeric(), " "));
+        words.iter().any(|word| title.contains(&format!(" {word}")))
+    }
+}
+
+fn markdown_headings(text: &str) -> Vec<Heading> {
+    let (mut headings, mut open) = (Vec::new(), None::<Heading>);
+    for (event, range) in Parser::new(text).into_offset_iter() {
+        match event {
+            Event::Start(Tag::Heading { level, .. }) => {
+                let style = "#".repeat(level as usize);
+                open = Some(Heading { start: range.start, end: range.end, title: String::new(), style });
+            }
+            Event::Text(words) | Event::Code(words) => {
+                open.iter_mut().for_each(|it| it.title += &words.to_lowercase())
+            }
+            Event::End(TagEnd::Heading(_)) => headings.extend(open.take()),
+            _ => {}
+        }
+    }
+    headings
+}
+
+/// The style of one that is also overlined has its character twice.
+fn underlined_headings(text: &str) -> Vec<Heading> {
+    static HEADING: LazyLock<Regex> = LazyLock::new(|| {
+        let rule = r#"[-=~^*#+"]{3,}[ \t]*"#;
+        Regex::new(&format!(r"(?m)^({rule}\r?\n *)?(\w.*)\n({rule})(?:\r?\n|\z)")).expect("a valid pattern")
+    });
+    let heading = |found: regex::Captures| Heading {
+        start: found.get_match().start(),
+        end: found.get_match().end(),
+        title: found[2].to_lowercase(),
+        style: found[3][..1].repeat(1 + usize::from(found.get(1).is_some())),
+    };
+    HEADING.captures_iter(text).map(heading).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markdown_keeps_its_mark_its_line_ends_and_its_heading_level() {
+        let text = "\u{feff}# Tidy\r\nTags.\r\n```\r\n# usage\r\n```\r\n### License\r\nMIT";
+        let readme = Readme::new("README.md", text).unwrap();
+        assert!(!readme.has(Section::Usage) && !readme.has(Section::Install) && !readme.has_ci_badge());
+        let section = "\r\n### Usage\r\n\r\nRun it.\r\n\r\n```sh\r\ntidy\r\n```\r\n\r\n### License";
+        assert_eq!(
+            readme.with_section(Section::Usage, "Run it.", "sh", "tidy"),
+            text.replace("### License", section)
+        );
+        assert_eq!(readme.with_badge("i", "l"), text.replace("Tags.", "\r\n[![CI](i)](l)\r\n\r\nTags."));
+    }
+
+    #[test]
+    fn restructured_text_gets_its_own_kind_of_heading() {
+        let text = "====\nTidy\n====\n\nExamples\n~~~~~~~~\n\nSee.\n";
+        let readme = Readme::new("README.rst", text).unwrap();
+        assert!(readme.has(Section::Usage) && !readme.has(Section::Install));
+        let section = "Installation\n~~~~~~~~~~~~\n\nRun:\n\n::\n\n    make\n\nExamples";
+        assert_eq!(
+            readme.with_section(Section::Install, "Run:", "sh", "make"),
+            text.replace("Examples", section)
+        );
+    }
+
+    #[test]
+    fn an_install_command_counts_without_a_heading() {
+        assert!(Readme::new("readme.MD", "Just `brew install tidy`.").unwrap().has(Section::Install));
+        assert!(Readme::new("README.txt", "").is_none());
+    }
+}

@@ -1,0 +1,105 @@
+//! What it takes to turn a model's file of tests into one that is worth keeping.
+
+use std::ops::RangeInclusive;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use super::TestRun;
+
+pub type Variables = Vec<(String, String)>;
+
+/// Runs a new test file that has this text, with these further variables.
+pub type Runner<'a> = &'a dyn Fn(&str, Variables) -> Result<TestRun>;
+
+pub trait TestKit {
+    /// The tag of a fenced block in this language.
+    fn language(&self) -> &'static str;
+    /// How to write the file, for a prompt.
+    fn guidance(&self) -> &'static str;
+    /// Where new tests of a module, or of one function in it, belong. `None` if no test could load it.
+    fn place(&self, module: &str, function: Option<&str>, suite: &TestRun) -> Result<Option<Placement>>;
+    /// A file whose one test only loads the module.
+    fn starter(&self, placement: &Placement, style: Style) -> String;
+
+    /// The functions and methods of a source file, without those nested in them.
+    fn functions(&self, source: &str) -> Vec<Function>;
+    fn tests(&self, text: &str) -> Vec<WrittenTest>;
+    /// The name of the [`WrittenTest`] that a test's id belongs to.
+    fn name_in<'a>(&self, id: &'a str) -> &'a str;
+    /// The file without these tests, and without the helpers that only they used.
+    fn without(&self, text: &str, names: &[&str]) -> String;
+    /// With the linter's safe fixes, and formatted.
+    fn tidy(&self, path: &str, text: &str) -> Result<String>;
+
+    /// Runs the file once, and replaces each wrong expected value with the one observed.
+    fn record(&self, text: &str, run: Runner) -> Result<Recording>;
+    /// Runs the file once, and tells where each failure came from.
+    fn observe_failures(&self, text: &str, run: Runner) -> Result<(TestRun, Vec<Raised>)>;
+    /// Two settings of the hash seed, the time zone, the clock and the folder, both unlike the usual one.
+    fn other_surroundings(&self) -> Result<[Variables; 2]>;
+}
+
+#[derive(Debug, Clone)]
+pub struct Placement {
+    /// No file has this name yet.
+    pub path: String,
+    /// What the module is called in an import.
+    pub import_name: String,
+    /// An existing test file to imitate.
+    pub sample: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Style {
+    Bare,
+    /// With all that a strict linter could ask for.
+    Thorough,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Function {
+    pub name: String,
+    pub lines: RangeInclusive<u32>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct WrittenTest {
+    pub name: String,
+    pub lines: RangeInclusive<u32>,
+    /// Whether it checks anything that could turn out otherwise.
+    pub asserts: bool,
+}
+
+pub struct Recording {
+    pub text: String,
+    pub corrections: Vec<Correction>,
+    /// A test passes in it if a correction was all that it needed.
+    pub run: TestRun,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Correction {
+    /// Empty in a helper.
+    pub test: String,
+    pub guessed: String,
+    pub observed: String,
+}
+
+/// The error with which a test failed.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Raised {
+    /// Its type, and then those that it derives from.
+    pub types: Vec<String>,
+    /// The last file of the repository that it passed through.
+    pub origin: String,
+    /// That file raised it on purpose, as a failed assertion or a refusal of bad input does.
+    pub is_deliberate: bool,
+    pub is_assertion: bool,
+}
+
+impl Function {
+    pub fn around(functions: Vec<Self>, line: u32) -> Option<Self> {
+        functions.into_iter().find(|function| function.lines.contains(&line))
+    }
+}
