@@ -8,30 +8,33 @@ use crate::toolchain::syntax::Sources;
 /// The first other file that may take `name` from the module at `path`.
 pub fn find(path: &str, name: &str, sources: &Sources) -> Option<String> {
     let module = parts(path).last().copied().unwrap_or_default();
-    let others = sources.paths.iter().filter(|other| *other != path);
-    others.cloned().find(|other| {
+
+    let is_user = |other: &&String| {
         let Some(text) = (sources.read)(other) else { return false };
         // `"shop.cart.total"` in a mock or a setting, `shop.cart:total` in an entry point.
         let is_named = |separator| has_dotted(&text, &format!("{module}{separator}{name}"));
-        if !has_word(&text, name) && !(other.ends_with(".py") && has_word(&text, module)) {
+        let is_related = has_word(&text, name) || other.ends_with(".py") && has_word(&text, module);
+        if !is_related {
             return false;
         }
         match other.ends_with(".py").then(|| Tree::parse(&text).ok()).flatten() {
             Some(tree) => is_named('.') || is_named(':') || uses(&tree, other, path, name),
             None => is_named('.') || is_named(':') || imports_in_text(&text, module, name),
         }
-    })
+    };
+    sources.paths.iter().filter(|other| *other != path).find(is_user).cloned()
 }
 
 /// The first file that says `logging.handlers` and leaves it to others to load that.
 pub fn of_submodule(submodule: &str, sources: &Sources) -> Option<String> {
-    sources.paths.iter().filter(|path| path.ends_with(".py")).cloned().find(|path| {
+    let is_user = |path: &&String| {
         let Some(text) = (sources.read)(path).filter(|text| has_dotted(text, submodule)) else {
             return false;
         };
         let loads_it = |tree: Tree| tree.imports().iter().any(|import| import.module.starts_with(submodule));
         !Tree::parse(&text).is_ok_and(loads_it)
-    })
+    };
+    sources.paths.iter().filter(|path| path.ends_with(".py")).find(is_user).cloned()
 }
 
 fn has_dotted(text: &str, dotted: &str) -> bool {
