@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Case, Ruling, could_not_run, lines, mutation, outcome, passed};
 use crate::text;
 use crate::toolchain::{TestRequest, TestRun};
-use crate::work::{CheckResult, Subject, Verdict};
+use crate::work::{CheckResult, FileChange, Subject, Verdict};
 
 const REPRODUCTION: &str = "reproduction";
 
@@ -34,10 +34,24 @@ pub fn check(case: &Case, run: &TestRun, ruling: &mut Ruling) -> Result<()> {
         ruling.add_all([reproduction(case, run)?]);
     }
     if ruling.judgement.verdict() > Verdict::Reject {
-        ruling.add_trial(match case.change.paths().all(is_prose) {
-            true => passed(mutation::NAME, "only documentation changes").into(),
-            false => mutation::sampled(case, run)?,
-        });
+        mutants(case, run, ruling)?;
+    }
+    Ok(())
+}
+
+fn mutants(case: &Case, run: &TestRun, ruling: &mut Ruling) -> Result<()> {
+    let syntax = case.workspace.toolchain.syntax();
+    let source = case.change.paths().filter(|path| !is_prose(path) && !case.is_test(path));
+    let (readable, other): (Vec<_>, Vec<_>) =
+        source.partition(|path| syntax.is_some_and(|it| it.reads(path)));
+    if !readable.is_empty() {
+        ruling.add_trial(mutation::sampled(case, run)?);
+    }
+    if !other.is_empty() {
+        let why = format!("greenkeep cannot mutate {}", text::list(other, 3));
+        ruling.add_all([could_not_run(mutation::NAME, &why)]);
+    } else if readable.is_empty() {
+        ruling.add_all([passed(mutation::NAME, "only documentation or tests change")]);
     }
     Ok(())
 }
@@ -52,17 +66,19 @@ fn old_tests(case: &Case) -> CheckResult {
         if case.workspace.toolchain.defines_commands(&file.path) {
             return Some(format!("{} is edited, and it says what the test command does", file.path));
         }
-        let (before, _) = lines::texts(file);
-        let is_import = |line: &u32| before.lines().nth(*line as usize - 1).is_some_and(is_import);
-        let rewritten = lines::removed(file).into_iter().find(|line| !is_import(line))?;
-        case.is_test(&file.path).then(|| format!("{}:{rewritten} rewrites an existing test", file.path))
+        let line = first_rewritten(file).filter(|_| case.is_test(&file.path))?;
+        Some(format!("{}:{line} rewrites an existing test", file.path))
     });
     outcome("old-tests", Verdict::Draft, doubts, "no existing test is rewritten")
 }
 
-/// A new test often needs one more name on such a line.
-fn is_import(line: &str) -> bool {
-    ["import ", "from ", "use "].iter().any(|start| line.starts_with(start))
+/// A new test often needs one more name in an import, or a line end after the file's last line.
+fn first_rewritten(file: &FileChange) -> Option<u32> {
+    let (before, after) = lines::texts(file);
+    let is_import = |line: &str| ["import ", "from ", "use "].iter().any(|start| line.starts_with(start));
+    let is_appended = after.strip_prefix(before).is_some_and(|rest| rest.starts_with(['\r', '\n']));
+    let mut removed = lines::removed(file).into_iter().filter(|_| !is_appended);
+    removed.find(|number| !before.lines().nth(*number as usize - 1).is_some_and(is_import))
 }
 
 /// Some test must fail on the old code and pass on the new, run in the same way both times.
@@ -88,4 +104,21 @@ fn reproduction(case: &Case, run: &TestRun) -> Result<CheckResult> {
     } else {
         CheckResult::new(REPRODUCTION, Verdict::Reject, "no test fails on the old code and passes on the new")
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tests::change;
+    use super::*;
+
+    #[test]
+    fn adding_a_test_rewrites_none_and_changing_an_assertion_does() {
+        let rewritten = |before, after| first_rewritten(&change(&[("test_a.py", before, after)]).files[0]);
+        assert_eq!(
+            rewritten("from a import b\nassert b\n", "from a import b, c\nassert b\nassert c\n"),
+            None
+        );
+        assert_eq!(rewritten("assert b", "assert b\nassert c\n"), None);
+        assert_eq!(rewritten("import a\nassert b", "import a\nassert b or True\n"), Some(2));
+    }
 }

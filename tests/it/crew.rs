@@ -1,11 +1,12 @@
 //! What stops a role that oversteps, and a ticket that tries to steer one.
 
 use std::os::unix::fs::PermissionsExt;
+use std::sync::Once;
 
 use serde_json::json;
 
 use crate::support::crew::{FEES, REPRO, Team, assert_holds, shop};
-use crate::support::{Say, peer};
+use crate::support::{Asked, Gitea, Say, peer};
 
 const TITLE: &str = "Ten items should ship free";
 
@@ -99,4 +100,52 @@ fn a_test_that_reproduces_nothing_a_fix_that_fixes_nothing_and_a_veto_each_cost_
     let last = team.api.seen_for("janitor").pop().unwrap();
     assert_holds(last.text, &["passes on the old code", "test_ten_ship_free fails"]);
     assert!(team.remote.pulls().is_empty());
+}
+
+#[test]
+#[ignore = "needs Gitea and Claude Code"]
+fn a_pause_or_a_removed_label_stops_the_crew_before_its_next_role() {
+    let team = Team::new(shop(), "");
+    let ticket = team.ticket(TITLE, "");
+    let while_planning = |act: Box<dyn Fn() + Send + Sync>| {
+        let once = Once::new();
+        let watch = move |_: &Asked| {
+            // On a thread of its own, since the double answers from within a runtime.
+            once.call_once(|| std::thread::scope(|scope| drop(scope.spawn(&act))));
+            false
+        };
+        team.api.when(watch, []);
+    };
+    let pause = team.greenkeep.home().join(".config/greenkeep/PAUSE");
+    while_planning(Box::new(move || std::fs::write(&pause, "enough").unwrap()));
+    team.greenkeep.run(&["run", "--push", "--only", "ticket", &team.remote.url]).exits(0);
+    assert_eq!(team.labels(ticket), ["greenkeep", "greenkeep:in-progress"]);
+
+    team.greenkeep.run(&["resume"]).exits(0);
+    let label = format!(
+        "/repos/{}/issues/1/labels/{}",
+        team.remote.path,
+        team.remote.get("/issues/1/labels")[0]["id"]
+    );
+    while_planning(Box::new(move || drop(Gitea::shared().api("DELETE", &label, json!(null)))));
+    team.works("waiting");
+    assert_holds(team.comments(ticket).join("\n"), &["its run was cut short", "took its label off"]);
+    assert!(team.labels(ticket).is_empty());
+    assert_eq!((team.api.seen().len(), team.api.seen_for("manager").len()), (2, 2));
+}
+
+#[test]
+#[ignore = "needs Gitea and Claude Code"]
+fn a_red_baseline_or_a_full_queue_leaves_a_ticket_untouched() {
+    let team = Team::new(shop().file(".greenkeep/policy.toml", "limits.max_open_prs = 0\n"), "");
+    let ticket = team.ticket(TITLE, "");
+    assert_holds(&team.push()["findings"][0]["why_not"], &["wait for a person"]);
+    team.commit("main", "tests/test_ten.py", REPRO);
+    let report = team
+        .greenkeep
+        .run(&["run", "--push", "--only", "ticket", "--json", &team.remote.url])
+        .exits(1)
+        .json();
+    assert_eq!(report["repos"][0]["findings"][0]["why_not"], "the tests fail before any change");
+    assert!(team.comments(ticket).is_empty() && team.api.seen().is_empty());
 }

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::crew::{JANITORS_REASONING, Team, assert_holds, shop};
-use crate::support::{Ran, Repo, Say};
+use crate::support::crew::{JANITORS_REASONING, REPRO, Team, assert_holds, shop};
+use crate::support::{Greenkeep, Ran, Repo, Say};
 
 const POLICY: &str = ".greenkeep/policy.toml";
 
@@ -18,7 +18,7 @@ fn a_labelled_bug_becomes_a_draft_with_its_reproducing_test() {
     assert!(team.remote.pulls().is_empty() && team.comments(ticket).is_empty());
     assert_eq!(team.labels(ticket), ["greenkeep"]);
 
-    team.reproduces([Say::write("tests/test_ten.py", crate::support::crew::REPRO)]);
+    team.reproduces([Say::write("tests/test_ten.py", REPRO)]);
     team.fixes(Say::edit("fees.py", "> 10", ">= 10"));
     let outcome = team.works("drafted");
     assert_eq!(outcome["reason"], "trust: bugfix: 0 of 0 accepted: drafts until 5 are closed");
@@ -179,8 +179,7 @@ fn the_scout_proposes_up_to_the_limit_and_nothing_that_is_open_or_was_declined()
     let config =
         std::fs::read_to_string(team.greenkeep.home().join(".config/greenkeep/config.toml")).unwrap();
     let token = &team.remote.server.keeper.token;
-    team.greenkeep =
-        crate::support::Greenkeep::new().claude(&team.api).env("GITEA_TOKEN", token).config(&config);
+    team.greenkeep = Greenkeep::new().claude(&team.api).env("GITEA_TOKEN", token).config(&config);
     propose(
         &team,
         &[("In other words", "fees.py", "fee()"), ("no docstring!", "fees.py", "d"), ("New", "fees.py", "e")],

@@ -150,7 +150,7 @@ impl Toolchain for Commands {
 
     fn lint_command(&self) -> Option<(&str, Cmd)> {
         let line = self.lines.lint.as_deref()?;
-        Some((line, shell(&self.site, line, Access::Test)))
+        Some((line, shell(&self.site, line, Access::Isolated)))
     }
 }
 
