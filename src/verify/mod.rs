@@ -31,9 +31,8 @@ pub fn not_ours(name: &str) -> Judgement {
 pub fn judge(branch: &Branch) -> Judgement {
     let mut judgement = Judgement::starting_at(Verdict::Merge);
     let claim = claim(&branch.name, &branch.commits);
-    let is_bump = claim.as_ref().is_ok_and(|claim| claim.kind.traits().scope == Scope::Lock);
-    judgement
-        .add(gate::policy::check(&branch.change, &branch.policy, |path| is_bump && path.ends_with(".lock")));
+    let scope = claim.as_ref().ok().map(|claim| claim.kind.traits().scope);
+    judgement.add(gate::policy::check(&branch.change, &branch.policy, |path| is_uncounted(scope, path)));
     match claim {
         Err(fault) => judgement.add(CheckResult::new("trailers", Verdict::Reject, fault)),
         Ok(claim) => {
@@ -45,6 +44,15 @@ pub fn judge(branch: &Branch) -> Judgement {
         }
     }
     judgement
+}
+
+/// As at the gate, size limits spare a bump's lock, and an agent's report, notes and queue.
+fn is_uncounted(scope: Option<Scope>, path: &str) -> bool {
+    match scope {
+        Some(Scope::Lock) => path.ends_with(".lock"),
+        Some(Scope::Brief) => path.starts_with("agents/") && path.ends_with(".md"),
+        _ => false,
+    }
 }
 
 /// A person may add commits with no trailers. They are held to the same policy.

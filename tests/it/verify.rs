@@ -67,6 +67,14 @@ fn each_breach_is_named() {
 }
 
 #[test]
+fn size_limits_spare_a_bumps_lock_and_an_agents_report() {
+    for (kind, path) in [("outdated", "uv.lock"), ("agent", "agents/speed/runs/report.md")] {
+        let repo = branch(&message(kind).replace("ticket", kind), &[(path, &"x\n".repeat(6))]);
+        verify(&repo, &[]).exits(0);
+    }
+}
+
+#[test]
 fn the_policy_is_the_one_that_the_base_has_now() {
     let repo = branch(&message("cleanup"), &[FIX]);
     repo.git(&["checkout", "-q", "main"]);
