@@ -42,6 +42,8 @@ enum Call {
 /// A verdict, how to introduce its reason, the reason, and whether to try no more.
 struct Opinion(Verdict, &'static str, String, bool);
 
+type Reviewer = fn(&Case, &str) -> Result<Opinion>;
+
 pub fn check(case: &Case, ruling: &mut Ruling) -> Result<()> {
     let Some(brief) = &case.change.pitch.brief else {
         ruling.add_all([CheckResult::new(
@@ -51,7 +53,7 @@ pub fn check(case: &Case, ruling: &mut Ruling) -> Result<()> {
         )]);
         return Ok(());
     };
-    let reviewers: [(_, fn(&Case, &str) -> _); 2] = [(HOODED.name, audit), (MANAGER.name, decide)];
+    let reviewers: [(_, Reviewer); 2] = [(HOODED.name, audit), (MANAGER.name, decide)];
     for (name, review) in reviewers {
         if ruling.judgement.verdict() <= Verdict::Shadow {
             break;
