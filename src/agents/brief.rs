@@ -50,8 +50,12 @@ impl Brief {
 
     fn read(file: &str) -> Result<Self, String> {
         let (yaml, text) = front_matter(file)?;
-        let fields: Option<BTreeMap<String, Value>> = serde_saphyr::from_str(&yaml)
-            .map_err(|error| text::one_line(error.to_string().lines().next().unwrap_or_default(), 200))?;
+        let fields: Option<BTreeMap<String, Value>> = serde_saphyr::from_str(&yaml).map_err(|error| {
+            text::one_line(
+                error.to_string().trim_start_matches("error: ").lines().next().unwrap_or_default(),
+                200,
+            )
+        })?;
         let fields = fields.unwrap_or_default();
         // Other keys belong to other tools, but a misspelt limit must not be ignored.
         for key in fields.keys().filter(|key| !KEYS.contains(&key.as_str())) {
