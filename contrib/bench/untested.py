@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""untested.py GREENKEEP CORPUS: remove five projects' tests, and have greenkeep test a module of each.
+"""untested.py GREENKEEP CORPUS [PROJECT...]: remove a project's tests, and have greenkeep test one module.
 
 The replies in replies/ are model-written fixtures, each written once from the module's source and never run
 first. So the figures measure greenkeep's recording, sifting and gate, and not how often a model succeeds.
@@ -72,6 +72,8 @@ def without_tests(project: Path, module: str, copy: Path) -> None:
     shutil.copytree(project, copy)
     for path in [*copy.glob("tests/**/*.py"), *copy.glob("testing/**/*.py")]:
         path.unlink()
+    manifest = copy / "pyproject.toml"
+    manifest.write_text(manifest.read_text().replace('"--doctest-modules"', ""))
     # greenkeep leaves vendored code alone, so this aims it at the one module.
     (copy / ".gitattributes").write_text(f"*.py linguist-vendored\n{module} -linguist-vendored\n")
     (copy / ".greenkeep").mkdir()
@@ -99,7 +101,7 @@ def row(name: str, report: dict[str, Any], trail: Path) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def main(binary: str, corpus: str) -> None:
+def main(binary: str, corpus: str, *names: str) -> None:
     with tempfile.TemporaryDirectory() as home, ThreadingHTTPServer(("127.0.0.1", 0), Replies) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         env = {name: value for name, value in os.environ.items() if KEPT.fullmatch(name)} | {
@@ -110,8 +112,8 @@ def main(binary: str, corpus: str) -> None:
         }
         print("| Module | Result | Tests kept | Values corrected | Coverage | Mutants caught |")
         print("|---|---|---|---|---|---|")
-        for name, module in MODULES.items():
-            without_tests(Path(corpus, name), module, Path(home, name))
+        for name in names or MODULES:
+            without_tests(Path(corpus, name), MODULES[name], Path(home, name))
             command = [binary, str(Path(home, name)), "--only=untested", "--json", "--quiet"]
             report = json.loads(subprocess.run(command, env=env, stdout=subprocess.PIPE).stdout)["repos"][0]
             print(row(name, report, Path(home, ".local/state/greenkeep/runs")), flush=True)
@@ -119,6 +121,6 @@ def main(binary: str, corpus: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
+    if len(sys.argv) < 3:
         sys.exit(__doc__)
     main(*sys.argv[1:])

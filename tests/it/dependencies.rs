@@ -73,7 +73,7 @@ fn a_vulnerability_is_fixed_by_the_smallest_clean_release_however_young() {
 #[test]
 fn an_outdated_dependency_goes_to_the_newest_ripe_release_that_the_project_allows() {
     let index = Index::with([Wheel::of("alpha 1.0").requires("beta"), Wheel::of("beta 1.0")]);
-    let project = "[project]\nname = 'shop'\nversion = '1'\ndependencies = ['alpha!=1.3']\nrequires-python = '>=3.10'\n";
+    let project = "[project]\nname = 'shop'\nversion = '1'\ndescription = 'A shop'\ndependencies = ['alpha!=1.3']\nrequires-python = '>=3.10'\n";
     let repo = tested(Repo::named("shop").file("pyproject.toml", project));
     let repo = repo.locked_with(&["--default-index", &index.html_url()]);
     repo.commit_file("uv.lock", &repo.read("uv.lock").replace('\n', "\r\n"));

@@ -64,6 +64,8 @@ impl Index {
     /// A project that names this index. `declared` goes into its `[project]` table.
     pub fn project(&self, name: &str, declared: &str) -> Repo {
         let project = format!("[project]\nname = \"{name}\"\nversion = \"1\"\nrequires-python = \">=3.10\"");
+        let project =
+            project + "\ndescription = \"A sample\"\nurls = { Repository = \"https://example.invalid\" }";
         let index = format!("[[tool.uv.index]]\nurl = \"{}\"\ndefault = true", self.url());
         Repo::named(name).file("pyproject.toml", &format!("{project}\n{declared}\n\n{index}\n"))
     }

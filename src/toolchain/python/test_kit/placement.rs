@@ -8,8 +8,9 @@ use regex::Regex;
 use crate::toolchain::TestRun;
 use crate::toolchain::test_kit::Placement;
 
-static TEST_PATH: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"testpaths\s*=[\s\["']*(?:\./)?(\w[-\w/]*)[\s"',]"#).expect("a valid pattern")
+/// A TOML list, or the rest of a line with the indented lines after it.
+static TEST_PATHS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"testpaths[ \t]*=[ \t]*(\[[^\]]*|.*(?:\n[ \t]+.*)*)").expect("a valid pattern")
 });
 
 pub struct Layout<'a> {
@@ -87,8 +88,16 @@ impl Layout<'_> {
     fn first_folder(&self, module: &str) -> String {
         let prefix = self.prefix;
         let source = format!("{prefix}src/");
-        match TEST_PATH.captures(self.pytest_settings) {
-            Some(found) => format!("{prefix}{}/", found[1].trim_end_matches('/')),
+        let listed = TEST_PATHS.captures(self.pytest_settings).map_or("", |found| found.extract::<1>().1[0]);
+        let words =
+            listed.lines().flat_map(|line| line.split_whitespace().take_while(|it| !it.starts_with('#')));
+        let names =
+            words.flat_map(|word| word.split(['[', '"', '\'', ','])).map(|it| it.trim_start_matches("./"));
+        let folders = names.filter(|name| !name.is_empty() && !name.contains(['.', '*']));
+        let folders = folders.map(|name| format!("{prefix}{}/", name.trim_end_matches('/')));
+        // The source and the documentation are often listed too, for their examples.
+        match folders.min_by_key(|folder| (module.starts_with(folder), !folder.contains("test"))) {
+            Some(folder) => folder,
             None if self.is_package => format!("{prefix}tests/"),
             None if module.starts_with(&source) && !self.files.contains(&format!("{source}__init__.py")) => {
                 source
@@ -130,10 +139,12 @@ mod tests {
         assert_eq!(place(&package, true, "", None).unwrap(), "tests/test_fees.py shop._fees");
         assert_eq!(place(&package, false, "", None).unwrap(), "src/test_fees.py shop._fees");
         assert_eq!(
-            place(&package[1..], true, "testpaths = [\n \"checks\",\n]", None).unwrap(),
+            place(&package[1..], true, "testpaths = [\n \"src\", # examples\n \"checks\",\n]", None).unwrap(),
             "checks/test_shop.py shop"
         );
         assert_eq!(place(&["tags.py"], false, "", Some("Tags.add")).unwrap(), "test_tags_add.py tags");
+        let ini = "testpaths =\r\n  docs\r\n  ./testing/\r\naddopts = -q";
+        assert_eq!(place(&["a.py"], false, ini, None).unwrap(), "testing/test_a.py a");
         assert_eq!(place(&["my-script.py"], false, "", None), None);
     }
 
