@@ -27,7 +27,7 @@ pub fn pull(submission: &Submission, marker: &Marker, report: Option<String>, pl
     let next = match judgement.verdict() {
         Verdict::Merge => "greenkeep merges this by itself, unless a check fails.".to_owned(),
         Verdict::Propose => "This is ready for your review. greenkeep will not merge it.".to_owned(),
-        _ => format!("This is a draft, and greenkeep will not merge it: {reason}"),
+        _ => format!("This is a draft ({reason}). greenkeep will not merge it."),
     };
     let cost: f64 = marker.cost_usd.values().fold(0.0, |sum, usd| sum + usd);
     let author = inline(&change.author.to_string(), 200);

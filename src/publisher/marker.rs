@@ -103,8 +103,20 @@ mod tests {
 
     use super::*;
 
+    /// Markers stay on forges for ever, so this one must always be read.
+    #[test]
+    fn the_first_format_is_read_even_with_fields_from_a_later_one() {
+        let body = concat!(
+            r#"<!-- greenkeep {"finding":"0123456789ab","kind":"lint","at":"2026-12-25T20:53:06Z","attempts":2,"#,
+            r#""cost_usd":{"2026-12-25":0.25},"later":1,"gated":{"verdict":"merge","base":"b","head":"h","#,
+            r#""author":{"model":{"name":"m","prompt_hash":"p"}},"ci":"maybe"}} -->"#,
+        );
+        let Marker { attempts, cost_usd, gated, .. } = Marker::read(body).unwrap();
+        assert_eq!((attempts, cost_usd.values().sum(), gated.unwrap().verdict), (2, 0.25, Verdict::Merge));
+    }
+
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #![proptest_config(ProptestConfig { failure_persistence: None, rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
         fn any_reason_survives_a_browsers_edit_and_stays_inert(

@@ -76,6 +76,7 @@ impl Publisher<'_> {
             PullStatus::Declined => EventKind::Declined,
             PullStatus::Withdrawn => EventKind::Withdrawn,
         };
+        tracing::info!("{kind:?} {}: {}", pull.url, pull.title);
         let text = match (kind, marker.kind.traits().slot) {
             (EventKind::Declined, Slot::Agent) => {
                 format!("the target waits until its queue changes: {}", pull.title)

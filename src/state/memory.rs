@@ -28,9 +28,4 @@ impl State {
         }
         Ok(is_new)
     }
-
-    pub fn forget(&self, repo: &str, key: &str) -> Result<()> {
-        let sql = "DELETE FROM memory WHERE repo = :repo AND key = :key";
-        self.execute(sql, json!({"repo": repo, "key": key})).map(drop)
-    }
 }

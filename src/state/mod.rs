@@ -21,7 +21,7 @@ use rusqlite::Connection;
 pub use events::{Event, EventKind};
 pub use findings::{Attempt, KnownFinding};
 pub use history::Measured;
-pub use holds::{Cause, Hold, Strikes};
+pub use holds::{Cause, Hold};
 pub use pulls::{KnownPull, PullStatus};
 pub use repos::{KnownRepo, Tally, Visit, VisitResult};
 

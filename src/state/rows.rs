@@ -55,7 +55,7 @@ impl State {
     ) -> Result<Vec<T>> {
         let connection = self.connection();
         let mut statement = bound(&connection, sql, parameters)?;
-        let names: Vec<String> = statement.column_names().into_iter().map(str::to_owned).collect();
+        let names: Vec<String> = statement.column_names().map(str::to_owned).collect();
         let (mut rows, mut found) = (statement.raw_query(), Vec::new());
         while let Some(row) = rows.next().context("cannot read the state")? {
             let mut fields = Map::new();

@@ -53,6 +53,7 @@ pub enum Oddity {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Author {
     /// A deterministic tool, with its version.
     Tool(String),

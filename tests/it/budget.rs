@@ -2,8 +2,11 @@
 
 use std::process::Stdio;
 
-use crate::support::hosted::{Hosted, World};
-use crate::support::{Greenkeep, Ran};
+use serde_json::{Value, json};
+
+use crate::support::gitea::eventually;
+use crate::support::hosted::{Hosted, World, status};
+use crate::support::{Advisories, Greenkeep, Index, Ran, Wheel};
 
 const TWO_A_DAY: &str = "budget = 2\nweekend_budget = 2";
 
@@ -70,7 +73,38 @@ fn three_shards_with_no_state_keep_to_one_budget_and_one_pause() {
     runner().run(&["--push", &merged.url]).exits(0).says("paused");
     for shard in shards {
         let report = runner().run(&[&shard[..], &["--budget=9", "--json"]].concat()).exits(0).json();
-        assert!(report["paused"].is_string() || report["repos"] == serde_json::json!([]), "{report}");
+        assert!(report["paused"].is_string() || report["repos"] == json!([]), "{report}");
     }
     assert_eq!(merges(&fleet).iter().sum::<usize>(), 2);
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_vulnerability_needs_neither_budget_nor_room_and_only_a_repository_with_no_ci_merges_unchecked() {
+    let (world, advisories) = (World::new(), Advisories::start());
+    let index = Index::with([Wheel::of("alpha 1.0")]);
+    let test = "import alpha\n\n\ndef test_answer():\n    assert alpha.answer() == 42\n";
+    let project = |name| index.project(name, "dependencies = ['alpha']");
+    let projects = [
+        project("plain").file("test_it.py", test),
+        project("silent").file("test_it.py", test).file(".github/workflows/ci.yml", "on: pull_request\n"),
+        project("untested"),
+    ];
+    let fleet = projects.map(|project| world.host_repo("urgent", project.locked(), 0));
+    for repo in &fleet {
+        repo.remote.api("DELETE", "/branch_protections/main", Value::Null);
+    }
+    index.publish([Wheel::of("alpha 1.1")]);
+    advisories.publish("PYSEC-2024-1", "alpha", "0", "1.1");
+    let settings = "budget = 0\nweekend_budget = 0\nmax_open_prs = 0\nci_wait_minutes = 0";
+    let greenkeep = world.greenkeep(&fleet.each_ref(), settings).advisories(&advisories);
+
+    let fire = || greenkeep.run(&["--push", "--only=vulnerable"]).exits(0);
+    assert!(eventually(|| fire().stdout.contains("  merged ")));
+    fire().says("CI has not started");
+    assert_eq!(fleet.each_ref().map(Hosted::pull_states), [["merged"], ["open"], ["open"]]);
+    assert_eq!(fleet[2].remote.pulls()[0]["draft"], true);
+    let status = status(&greenkeep);
+    assert_eq!(status["budget"], json!({"allowed": 0, "merged": 0, "in_flight": 0, "left": 0}));
+    assert_eq!(status["needs_you"][0]["reason"], "a draft");
 }

@@ -3,11 +3,12 @@
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::Value;
 
 use crate::support::hosted::{GREETING, status, text};
-use crate::support::{Greenkeep, Ran, Repo};
+use crate::support::{Greenkeep, Ran, Repo, proxy};
 
 const STATE: &str = ".local/share/greenkeep/state.db";
 
@@ -63,6 +64,27 @@ fn a_repository_that_cannot_be_pushed_to_is_told_in_the_digest_and_left_until_to
     greenkeep.run(&["--push"]).exits(0).says("No repository is due");
     assert!(shown().matches("Problems:\n- sample: --push needs a remote").count() == 1, "{}", shown());
     greenkeep.run(&["status"]).exits(0).says("./gone: ./gone is not a folder");
+}
+
+#[test]
+fn a_digest_that_telegram_does_not_take_goes_to_the_desktop_and_is_sent_again() {
+    let calls = AtomicU32::new(0);
+    let telegram = proxy::serve(move |_| match calls.fetch_add(1, Ordering::SeqCst) {
+        0 => None,
+        1 => proxy::reply(429, r#"{"ok": false, "parameters": {"retry_after": 0}}"#),
+        2 => proxy::reply(200, r#"{"ok": true}"#),
+        _ => proxy::reply(400, r#"{"ok": false, "description": "one too many"}"#),
+    });
+    let (greenkeep, shown) = with_desktop(Greenkeep::new().config("repos = ['./gone']"));
+    let greenkeep = greenkeep.env("GREENKEEP_TG_API_URL", telegram).env("GREENKEEP_TG_CHAT_ID", "7");
+    let greenkeep = greenkeep.env("GREENKEEP_TG_BOT_TOKEN", "1:made-up-token");
+
+    assert!(!greenkeep.run(&["--push"]).says("warning: Telegram").stderr.contains("made-up"));
+    for _ in 0..2 {
+        assert_eq!(greenkeep.run(&["--push"]).exits(0).stderr, "");
+    }
+    let log = std::fs::read_to_string(greenkeep.home().join(".local/state/greenkeep/greenkeep.log")).unwrap();
+    assert_eq!([shown(), log].map(|text| text.matches("Problems:").count()), [1, 2]);
 }
 
 #[test]
