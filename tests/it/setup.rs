@@ -48,7 +48,7 @@ fn checks(doctor: &Ran, name: &str) -> String {
 fn a_red_repository_is_added_disabled_and_enabled_once_it_is_green() {
     let (greenkeep, schedulers) = machine();
     let greenkeep = greenkeep.config("# Mine.\nbudget = 2 # enough\nrepos = [\n  # soon\n]\n");
-    let repo = with_suite("false");
+    let repo = Repo::python().file("test_sum.py", "def test_sum():\n    assert 1 + 1 == 3\n");
     greenkeep.run(&["init", repo.path()]).exits(2).says("add --yes");
     greenkeep.run(&["init", "--yes", repo.path()]).exits(1).says("the tests fail").says("no `origin`");
     let entry = format!("{{ path = {:?}, enabled = false }}", repo.path());
@@ -57,7 +57,7 @@ fn a_red_repository_is_added_disabled_and_enabled_once_it_is_green() {
         format!("# Mine.\nbudget = 2 # enough\nrepos = [\n  # soon\n  {entry},\n]\n")
     );
 
-    repo.commit_file("package.json", r#"{"scripts": {"test": "true"}}"#);
+    repo.commit_file("test_sum.py", "def test_sum():\n    assert 1 + 1 == 2\n");
     assert_eq!(greenkeep.run(&["init", "--yes", "--json", repo.path()]).json()["enabled"], true);
     let config = read(&greenkeep, CONFIG);
     assert!(config.matches(repo.path()).count() == 1 && !config.contains("enabled"), "{config}");

@@ -59,7 +59,8 @@ struct Init<'a> {
 }
 
 pub fn init(args: &InitArgs, global: &Global) -> Result<Exit> {
-    if !args.yes && !(std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
+    let has_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    if !args.yes && !has_terminal {
         return Err(usage("there is no terminal to ask questions on", "add --yes to take the defaults"));
     }
     let source = Source::resolve(&args.repo)?;
