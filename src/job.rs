@@ -2,7 +2,6 @@
 
 use crate::baseline::Baseline;
 use crate::config::{Config, Policy, Secrets};
-use crate::forge::Forge;
 use crate::model::Models;
 use crate::publisher::History;
 use crate::state::State;
@@ -20,8 +19,6 @@ pub struct Job<'a> {
     pub models: &'a Models,
     /// In a dry run, what is written to it is dropped.
     pub state: &'a State,
-    /// `None` in a dry run, which changes nothing anywhere.
-    pub forge: Option<&'a dyn Forge>,
     /// greenkeep's pull requests and plan issues before this run's work. Empty in a dry run.
     pub history: &'a History,
     pub desk: &'a Desk,

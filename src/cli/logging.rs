@@ -55,7 +55,7 @@ struct Terminal {
 impl<S: Subscriber> Layer<S> for Terminal {
     fn on_event(&self, event: &Event, _: Context<S>) {
         let mut line = String::new();
-        event.record(&mut |_: &Field, value: &dyn Debug| drop(write!(line, "{value:?}")));
+        event.record(&mut |_: &Field, value: &dyn Debug| _ = write!(line, "{value:?}"));
         let line = text::printable(&mask::apply(&line));
         let label = match *event.metadata().level() {
             Level::INFO if self.spins => {

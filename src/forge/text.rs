@@ -9,8 +9,6 @@ use crate::mask;
 
 /// GitLab and Gitea stop at 255 characters, and a draft's prefix needs room.
 pub const MAX_TITLE: usize = 200;
-/// GitHub stops at 65,536 characters and Jira at 32,767.
-pub const MAX_BODY: usize = 60_000;
 
 /// Shows as nothing, and ends every pattern that a forge looks for.
 const BREAK: char = '\u{2060}';

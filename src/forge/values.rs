@@ -40,21 +40,18 @@ impl Thread {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Filter {
     Open,
-    /// Merged pull requests too.
-    Closed,
     All,
 }
 
 impl Filter {
     pub(super) fn admits(self, is_open: bool) -> bool {
-        self == Self::All || is_open == (self == Self::Open)
+        self == Self::All || is_open
     }
 
     /// As GitHub and Gitea spell it.
     pub(super) fn word(self) -> &'static str {
         match self {
             Self::Open => "open",
-            Self::Closed => "closed",
             Self::All => "all",
         }
     }

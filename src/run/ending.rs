@@ -24,7 +24,7 @@ pub fn pass(
 ) -> Result<()> {
     let Ruling { judgement, suite, survivors, .. } = ruling;
     let (finding, verdict) = (&outcome.finding.clone(), judgement.verdict());
-    outcome.reason = (verdict < Verdict::Merge).then(|| judgement.reason());
+    outcome.reason = Some(judgement.reason()).filter(|why| verdict < Verdict::Merge && !why.is_empty());
     record(job, verdict, Some(change), judgement.checks().to_vec(), outcome)?;
     let result = match verdict {
         Verdict::Merge if push.is_some() => Ending::Waiting,

@@ -48,9 +48,8 @@ pub fn run(
     let models = &run.models.with_new_tab();
     let forge = push.as_ref().map(|push| push.publisher.forge.clone());
     let history = &push.as_ref().map(|push| push.publisher.history.clone()).unwrap_or_default();
-    let desk = &Desk::new(forge.clone());
-    let forge = forge.as_deref();
-    let job = Job { config, secrets, state, forge, history, desk, models, workspace, policy, baseline };
+    let desk = &Desk::new(forge);
+    let job = Job { config, secrets, state, history, desk, models, workspace, policy, baseline };
     let is_wanted = |kind| run.options.wants(kind) && push.as_ref().is_none_or(|push| push.wants(kind));
     let scouts = is_wanted(Kind::Ticket) && !run.options.only_find;
     let (wants_tests, wants_bugs) = (is_wanted(Kind::Untested), is_wanted(Kind::Bug));
@@ -88,7 +87,7 @@ pub fn run(
         baseline.confirm(workspace)?;
         report.baseline = baseline.summary();
     }
-    let job = Job { config, secrets, state, forge, history, desk, models, workspace, policy, baseline };
+    let job = Job { config, secrets, state, history, desk, models, workspace, policy, baseline };
     if has_work {
         work(&job, push, report)?;
     }

@@ -87,7 +87,7 @@ fn an_issue_keeps_its_labels_comments_and_people(world: &dyn World) {
     );
     assert!(!closed.is_open && closed.closed_at.is_some());
     assert_eq!(forge.issues(label, Filter::Open, 9).unwrap(), []);
-    assert_eq!(forge.issues(label, Filter::Closed, 9).unwrap(), [closed]);
+    assert_eq!(forge.issues(label, Filter::All, 9).unwrap(), [closed]);
 }
 
 fn a_long_list_is_read_to_its_end(world: &dyn World) {
@@ -155,7 +155,7 @@ fn only_the_gated_commit_is_merged_and_only_on_green(world: &dyn World) {
     forge.delete_branch("greenkeep/a").unwrap();
     forge.close(Thread::Pull(gated.number)).unwrap();
     assert_eq!(forge.branch_head("greenkeep/a").unwrap(), None);
-    let [pull] = &forge.pulls("greenkeep/", Filter::Closed, 9).unwrap()[..] else { panic!("not one") };
+    let [pull] = &forge.pulls("greenkeep/", Filter::All, 9).unwrap()[..] else { panic!("not one") };
     assert_eq!(
         (pull.state, &*pull.branch, &pull.merge_commit),
         (PullState::Merged, "greenkeep/a", &Some(commit))
