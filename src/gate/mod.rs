@@ -15,6 +15,7 @@ mod flaky;
 mod foresee;
 mod frozen;
 mod imports;
+mod isolation;
 pub mod lines;
 mod lint;
 mod lock;
@@ -146,7 +147,7 @@ fn after_tests(case: &Case, ruling: &mut Ruling) -> Result<()> {
         }
     }
     // An isolated run may cover other lines than the usual one.
-    ruling.suite = (!case.adds_generated_tests()).then_some(run);
+    ruling.suite = case.generated_tests().is_empty().then_some(run);
     Ok(())
 }
 
@@ -157,15 +158,22 @@ impl Case<'_> {
         self.baseline.is_test(path) || is_new && self.workspace.toolchain.looks_like_test(path)
     }
 
-    /// Then the suite runs isolated, since nobody has read those tests yet.
-    pub fn adds_generated_tests(&self) -> bool {
-        matches!(self.kind.traits().scope, Scope::NewTests | Scope::FindingFileAndNewTest)
+    /// The files in which a model wrote tests that nobody has read yet.
+    pub fn generated_tests(&self) -> Vec<&str> {
+        let files = self.change.files.iter().filter(|file| match self.kind.traits().scope {
+            // Their tests are frozen.
+            Scope::FindingFile | Scope::Lock => false,
+            Scope::NewTests | Scope::FindingFileAndNewTest => {
+                file.before.is_none() || self.is_test(&file.path)
+            }
+            Scope::Policy | Scope::Brief => self.is_test(&file.path),
+        });
+        files.map(|file| file.path.as_str()).collect()
     }
 
-    /// Runs tests on a clean tree: the base commit, or that with a change.
+    /// Runs tests on a clean tree: the base commit, or that with a change. Generated ones are always isolated.
     pub fn test(&self, tree: Option<&Change>, request: &TestRequest) -> Result<TestRun> {
-        self.workspace.checkout().switch_to(tree)?;
-        self.workspace.test(request)
+        Ok(isolation::test(self, tree, request)?.0)
     }
 }
 

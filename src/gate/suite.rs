@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{Case, Ruling, flaky, lines, outcome, passed};
+use super::{Case, Ruling, flaky, isolation, lines, outcome, passed};
 use crate::failure::Failure;
 use crate::lab::fastest_first;
 use crate::text;
@@ -34,17 +34,13 @@ pub fn check(case: &Case, ruling: &mut Ruling) -> Result<()> {
     let baseline = &case.baseline.run;
     let request = TestRequest {
         coverage: true,
-        isolated: case.adds_generated_tests(),
-        stop_at_first_failure: baseline.is_green() && !case.adds_generated_tests(),
+        stop_at_first_failure: baseline.is_green(),
         timeout: Some(
             case.workspace.settings().timeout().min(baseline.elapsed * 10 + Duration::from_secs(120)),
         ),
         ..TestRequest::default()
     };
-    let mut run = case.test(Some(case.change), &request)?;
-    if request.isolated && run.ending == RunEnding::Finished {
-        retry_outside_isolation(case, &request, &mut run)?;
-    }
+    let (run, apart) = isolation::test(case, Some(case.change), &request)?;
     let broken = regressions(baseline, &run);
     if !broken.is_empty() || run.ending != RunEnding::Finished {
         ruling.flaky = flaky::find(case, &request, &run, &broken)?;
@@ -71,25 +67,8 @@ pub fn check(case: &Case, ruling: &mut Ruling) -> Result<()> {
             format!("{} passed, and none was lost", text::count(count, "test")),
         )
     });
+    ruling.add_all(apart);
     ruling.suite = Some(run);
-    Ok(())
-}
-
-/// Old tests may need the owner's variables or the network. They get those in a run that loads no new file.
-fn retry_outside_isolation(case: &Case, request: &TestRequest, run: &mut TestRun) -> Result<()> {
-    let passed: BTreeSet<&str> = run.passed().collect();
-    let needy: Vec<String> =
-        case.baseline.run.passed().filter(|id| !passed.contains(id)).map(str::to_owned).collect();
-    if needy.is_empty() {
-        return Ok(());
-    }
-    // Without the new file there, so that nothing can import it.
-    let sources = case.change.files.iter().filter(|file| file.before.is_some());
-    let sources: Vec<(&str, &str)> = sources.map(|file| (file.path.as_str(), lines::texts(file).1)).collect();
-    let tree = case.workspace.checkout().change_from_texts(&sources, case.change.author.clone())?;
-    run.tests.retain(|id, _| !needy.iter().any(|test| test.split("::").next() == Some(id)));
-    let request = TestRequest { only: Some(needy), isolated: false, ..request.clone() };
-    run.tests.extend(case.test(Some(&tree), &request)?.tests);
     Ok(())
 }
 

@@ -149,3 +149,23 @@ fn a_red_baseline_or_a_full_queue_leaves_a_ticket_untouched() {
     assert_eq!(report["repos"][0]["findings"][0]["why_not"], "the tests fail before any change");
     assert!(team.comments(ticket).is_empty() && team.api.seen().is_empty());
 }
+
+#[test]
+#[ignore = "needs Gitea and Claude Code"]
+fn only_old_tests_get_the_variables_and_a_new_test_that_breaks_an_old_one_is_not_excused() {
+    let old = "import os\n\n\ndef test_key():\n    assert os.environ['SHOP_KEY']\n\n\n\
+               def test_tidy():\n    assert 'LITTER' not in os.environ\n";
+    let mut team = Team::new(shop().file("tests/test_world.py", old), "env = ['SHOP_KEY']");
+    team.greenkeep = team.greenkeep.env("SHOP_KEY", "made-up-key");
+    team.ticket(TITLE, "");
+    let blind = format!("import os\n\n{REPRO}\n\nassert 'SHOP_KEY' not in os.environ\n");
+    let (write, done) = (|text: &str| Say::write("tests/test_ten.py", text), || Say::text("Done."));
+    team.reproduces([write(&format!("{blind}os.environ['LITTER'] = '1'\n")), done(), write(&blind)]);
+    let fix = || Say::edit("fees.py", "> 10", ">= 10").into_iter();
+    team.fixes(fix().chain([done()]).chain(fix()));
+
+    assert_eq!(team.works("drafted")["attempts"], 2);
+    assert_holds(team.api.seen_for("janitor").pop().unwrap().text, &["test_tidy fails"]);
+    let rows = ["| tests | merge | 4 tests passed", "only to old tests: tests/test_world.py::test_key |"];
+    assert_holds(&team.remote.pulls()[0]["body"], &rows);
+}
