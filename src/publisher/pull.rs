@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Gated, Marker, OwnPull, Publisher, Topic, body, branch, ci};
+use super::{Gated, Marker, OwnPull, PERSON_PUSHED, Publisher, Topic, body, branch, ci};
 use crate::clone::Checkout;
 use crate::forge::{NewPull, Thread, text};
 use crate::work::{Change, Finding, Judgement, Verdict};
@@ -67,7 +67,13 @@ impl Publisher<'_> {
     }
 
     /// Whether even a change that may be merged will wait for a person here.
-    pub fn needs_approval(&self) -> Result<bool> {
-        Ok(self.forge.protection(&self.repository.default_branch)?.required_approvals > 0)
+    pub fn would_need_person(&self) -> Result<bool> {
+        // What holds one up will hold the next: a red base, CI that never starts, a token that may not merge.
+        let is_held_up = |own: &OwnPull| {
+            own.to_merge().is_some()
+                && own.marker.needs_person.as_ref().is_some_and(|why| why != PERSON_PUSHED)
+        };
+        Ok(self.history.open_pulls().any(is_held_up)
+            || self.forge.protection(&self.repository.default_branch)?.required_approvals > 0)
     }
 }

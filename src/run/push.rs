@@ -181,7 +181,7 @@ impl<'a> Push<'a> {
             let day = until.to_zoned_datetime(now.time_zone().clone()).date();
             format!("after two parks this repository rests until {day} or its next commit")
         } else if let Some(reason) = self.crowding(job)?
-            && (traits.best < Verdict::Merge || self.publisher.needs_approval()?)
+            && (traits.best < Verdict::Merge || self.publisher.would_need_person()?)
         {
             reason
         } else if is_upkeep && !self.turn.as_ref().map_or(Ok(false), Turn::is_granted)? {

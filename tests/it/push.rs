@@ -197,3 +197,19 @@ fn an_outage_is_told_once_and_made_up_for_by_a_later_firing() {
     assert_eq!((&outcome["result"], &outcome["attempts"]), (&json!("merged"), &json!(1)));
     assert!(world.take_messages()[0].contains("Merged:"));
 }
+
+#[test]
+#[ignore = "needs Gitea"]
+fn fixes_that_a_red_base_holds_up_stop_at_max_open_prs() {
+    let world = World::new().with_ci("failure");
+    let repo = world.host("pile", 0);
+    repo.commit("main", "other.py", GREETING);
+    repo.commit("main", "test_other.py", &repo.local.read("test_greeting.py").replace("greeting", "other"));
+    repo.remote.post_status(&repo.git(&["rev-parse", "HEAD"]), CHECK, "failure");
+    let greenkeep = world.greenkeep(&[&repo], "max_open_prs = 1");
+    let push = || greenkeep.report(&["--push", "--only=lint", &repo.url]);
+
+    assert!(text(&push()["outcomes"][0]["reason"]).contains("as it does without this change"));
+    assert!(text(&push()["findings"][1]["why_not"]).contains("max_open_prs"));
+    assert_eq!(repo.pull_states(), ["open"]);
+}
