@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use jiff::ZonedDateTime;
+use jiff::civil::Date;
 
 use super::budget::{Budget, Turn};
 use super::pause::{self, Halted};
@@ -15,6 +16,10 @@ use crate::job::Job;
 use crate::publisher::{OwnPull, PERSON_PUSHED, Publisher, Submission, Topic};
 use crate::state::PullStatus;
 use crate::work::{Author, Change, Finding, Kind, Slot, Verdict, WhyNot};
+
+/// Each claim is a comment that the team is told of, so a long outage must not bring one every hour.
+const MOST_CLAIMS_A_DAY: u32 = 2;
+const CLAIMS: &str = "claims";
 
 pub struct Push<'a> {
     pub(super) run: &'a Run,
@@ -114,6 +119,9 @@ impl<'a> Push<'a> {
         if self.publisher.is_branch_taken(job.workspace.checkout(), &finding.id)? {
             return Err(Postponed(PERSON_PUSHED.to_owned()).into());
         }
+        if self.is_scheduled && finding.kind.traits().slot == Slot::Ticket {
+            count_claim(job, finding)?;
+        }
         let open = self.publisher.history.open_pull(&finding.id);
         open.map_or(Ok(None), |own| self.publisher.carry_over(job.workspace.checkout(), own))
     }
@@ -196,4 +204,16 @@ impl<'a> Push<'a> {
         let how_many = self.budget.crowding(job.repo(), job.policy.limits.max_open_prs)?;
         Ok(how_many.map(|how_many| format!("pull requests wait for a person: {how_many}")))
     }
+}
+
+fn count_claim(job: &Job, finding: &Finding) -> Result<()> {
+    let today = schedule::today();
+    let known: Option<(Date, BTreeMap<String, u32>)> = job.state.recall(job.repo(), CLAIMS)?;
+    let mut claims = known.filter(|(day, _)| *day == today).map(|(_, claims)| claims).unwrap_or_default();
+    let count = claims.entry(finding.id.clone()).or_default();
+    if *count >= MOST_CLAIMS_A_DAY {
+        return Err(Postponed(format!("it was taken {count} times today, and waits until tomorrow")).into());
+    }
+    *count += 1;
+    job.state.remember(job.repo(), CLAIMS, &(today, claims)).map(drop)
 }

@@ -124,9 +124,12 @@ fn an_outage_puts_the_ticket_back_and_a_new_label_starts_a_refused_one_afresh() 
     let team = Team::new(shop(), "");
     let ticket = team.ticket("Make shipping better", "");
     team.api.role("manager", [Say::error(500, "api_error", "down")]);
+    let firing = || team.greenkeep.run(&["run", "--push", "--only", "ticket"]);
     for _ in 0..2 {
-        team.greenkeep.run(&["run", "--push", "--only", "ticket", &team.remote.url]).exits(75);
+        firing().exits(75);
     }
+    firing().exits(0).says("waits until tomorrow");
+    assert_eq!(team.comments(ticket).len(), 3, "two claims, and why it waits");
     assert_eq!(team.comments(ticket).iter().filter(|said| said.contains("will come back")).count(), 1);
     assert_eq!(team.labels(ticket), ["greenkeep"]);
 
