@@ -57,13 +57,14 @@ pub fn next(facts: &Facts) -> Step {
         false => Step::HandOver(format!("after a day, {reason}")),
     };
     let names = |names: &[String]| text::list(names, 3);
+    let fails_on_base = |name: &String| facts.failing_on_base.iter().any(|it| job_of(it) == job_of(name));
     match &facts.ci {
         _ if facts.head == Head::Persons => Step::HandOver(PERSON_PUSHED.into()),
         _ if facts.is_repurposed => Step::HandOver("a person made it a draft or changed its base".into()),
         _ if facts.head == Head::Ungated => Step::GateAgain,
         _ if facts.is_queued => wait("it is in the merge queue".into()),
         _ if facts.has_base_moved => Step::GateAgain,
-        Ci::Failed(failed) if failed.iter().all(|name| facts.failing_on_base.contains(name)) => {
+        Ci::Failed(failed) if failed.iter().all(fails_on_base) => {
             Step::HandOver(format!("CI fails, as it does without this change: {}", names(failed)))
         }
         Ci::Failed(failed) => Step::Fail(format!("CI failed: {}", names(failed))),
@@ -74,6 +75,11 @@ pub fn next(facts: &Facts) -> Step {
         Ci::None if facts.expected == Expected::Maybe && facts.age >= GRACE => Step::Merge,
         Ci::None => wait("CI has not started".into()),
     }
+}
+
+/// Gitea's and Forgejo's Actions end a check's name with its event, which differs on the base.
+fn job_of(check: &str) -> &str {
+    [" (push)", " (pull_request)"].iter().find_map(|event| check.strip_suffix(event)).unwrap_or(check)
 }
 
 #[cfg(test)]
@@ -87,7 +93,7 @@ mod tests {
             has_base_moved: false,
             is_queued: false,
             ci,
-            failing_on_base: vec!["docs".into()],
+            failing_on_base: vec!["docs".into(), "CI / lint (push)".into()],
             has_required_checks: false,
             expected,
             age: SignedDuration::from_mins(minutes),
@@ -110,6 +116,7 @@ mod tests {
         let step = |name: &str| next(&facts(Ci::Failed(vec![name.into()]), Expected::Yes, 1));
         assert_eq!(step("test"), Step::Fail("CI failed: test".into()));
         assert!(matches!(step("docs"), Step::HandOver(_)));
+        assert!(matches!(step("CI / lint (pull_request)"), Step::HandOver(_)));
     }
 
     #[test]
