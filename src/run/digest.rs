@@ -64,7 +64,7 @@ pub fn send(
         tended: repos.iter().filter(|it| it.tended_at >= Some(midnight)).map(|it| it.repo.clone()).collect(),
         names: repos.into_iter().map(|known| (known.repo, known.name)).collect(),
     };
-    if notify::send(secrets, &digest.to_string()) {
+    if notify::send(paths, secrets, &digest.to_string()) {
         state.mark_told(digest.events.len())?;
         state.remember(State::FLEET, LAST_SENT, &day)?;
     }
@@ -79,7 +79,7 @@ pub fn send_failure(paths: &Paths, error: &anyhow::Error) {
     if std::fs::read_to_string(&file).is_ok_and(|last| last == told) {
         return;
     }
-    if notify::send(&Secrets::load(paths).unwrap_or_default(), &message) {
+    if notify::send(paths, &Secrets::load(paths).unwrap_or_default(), &message) {
         let _ = std::fs::create_dir_all(&paths.state).and_then(|()| std::fs::write(file, told));
     }
 }

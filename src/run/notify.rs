@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
-use crate::config::Secrets;
+use crate::config::{Paths, Secrets};
 use crate::process::{self, Cmd, Pass};
 use crate::{http, mask, text};
 
@@ -20,13 +20,17 @@ const MAX_UNITS: usize = 4000;
 const LONGEST_WAIT_SECONDS: u64 = 30;
 
 /// Returns false if Telegram is set up and did not take the message, which is then worth sending again.
-pub fn send(secrets: &Secrets, message: &str) -> bool {
+pub fn send(paths: &Paths, secrets: &Secrets, message: &str) -> bool {
     let _masked_from_here_on = secrets.get(TOKEN);
     let message = mask::apply(&text::printable(message));
     tracing::info!(target: super::LogFile::ONLY, "{message}");
     let sent = telegram(secrets, &message).inspect_err(|error| tracing::warn!("Telegram: {error:#}"));
+    // Each firing tries Telegram again, and the desktop need not hear of every try.
+    let (file, hash) = (paths.state.join("last-shown"), text::short_hash([&message]));
+    let is_repeat = sent.is_err() && std::fs::read_to_string(&file).is_ok_and(|last| last == hash);
     if !matches!(sent, Ok(true))
-        && let Err(error) = desktop(&message)
+        && !is_repeat
+        && let Err(error) = desktop(&message).and_then(|()| Ok(std::fs::write(file, hash)?))
     {
         tracing::debug!("no desktop notification: {error:#}");
     }

@@ -43,6 +43,16 @@ fn a_broken_config_reaches_the_owner_once_but_not_from_a_dry_run() {
 }
 
 #[test]
+fn a_digest_that_telegram_cannot_take_is_shown_on_the_desktop_once_and_not_every_hour() {
+    let (greenkeep, shown) = with_desktop(Greenkeep::new().config("repos = ['./gone']"));
+    greenkeep.write(".config/greenkeep/env", "GREENKEEP_TG_CHAT_ID=7\n");
+    for _ in 0..3 {
+        greenkeep.run(&["--push"]).says("it needs both");
+    }
+    assert_eq!(shown().matches("Budget left").count(), 1, "{}", shown());
+}
+
+#[test]
 fn a_pause_needs_no_config_and_stops_every_run_at_once() {
     let greenkeep = Greenkeep::new().config("repos = ['./missing']");
     greenkeep.write(".config/greenkeep/PAUSE", "\u{feff}a revert\r\n");
