@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::budget::{Balance, Budget};
 use super::pause;
 use crate::config::Paths;
-use crate::state::{Cause, KnownPull, PullStatus, State};
+use crate::state::{Cause, Hold, KnownPull, PullStatus, State};
 use crate::work::Verdict;
 
 #[derive(Debug, Serialize)]
@@ -40,9 +40,10 @@ impl Overview {
             state.open_pulls()?.into_iter().partition(|pull| pull.status == PullStatus::InFlight);
         let mut needs_you: Vec<Item> = waiting.into_iter().map(Item::from).collect();
         let mut ignored: Vec<Item> = Vec::new();
-        for hold in
-            state.holds(None)?.into_iter().filter(|it| matches!(it.cause, Cause::Parked | Cause::Ignored))
-        {
+        // One that is parked only for a while comes back by itself.
+        let is_listed =
+            |it: &Hold| it.cause == Cause::Ignored || it.cause == Cause::Parked && it.until.is_none();
+        for hold in state.holds(None)?.into_iter().filter(is_listed) {
             let finding = state.finding(&hold.finding)?;
             let is_gone = finding.as_ref().is_some_and(|finding| finding.gone_at.is_some());
             if is_gone || ignored.iter().any(|item| item.id == hold.finding) {
@@ -106,5 +107,32 @@ impl From<KnownPull> for Item {
             url: Some(pull.url),
             since: pull.opened_at,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::SignedDuration;
+
+    use super::*;
+    use crate::config::Config;
+
+    #[test]
+    fn the_owner_is_not_asked_about_what_comes_back_by_itself_or_has_left_the_config() {
+        let (state, now, month) =
+            (State::in_memory(), crate::state::now(), SignedDuration::from_hours(31 * 24));
+        for (repo, tended_at) in [("kept", now), ("left", now - month)] {
+            state.enrol(repo, repo).unwrap();
+            state.mark_tended(repo, tended_at).unwrap();
+        }
+        for (repo, id, until) in [("kept", "a", None), ("kept", "b", Some(now + month)), ("left", "c", None)]
+        {
+            state.hold(&Hold { until, ..Hold::new(repo, id, Cause::Parked, "why") }).unwrap();
+        }
+        state.prune().unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let paths = Paths { config: folder.path().to_owned(), ..Paths::discover().unwrap() };
+        let overview = Overview::read(&paths, &state, &Budget::new(&Config::default(), &state)).unwrap();
+        assert_eq!(overview.needs_you.iter().map(|item| &item.id).collect::<Vec<_>>(), ["a"]);
     }
 }
