@@ -4,7 +4,7 @@
 //! with the old detail put back, they cannot tell which of the two is right.
 
 use super::diff::{Hunk, shapes_in};
-use super::faults::Fault;
+use super::faults::{self, Fault};
 use super::tree::Node;
 
 pub fn faults<'t>(hunk: &Hunk<'t>) -> Vec<Fault<'t>> {
@@ -12,7 +12,7 @@ pub fn faults<'t>(hunk: &Hunk<'t>) -> Vec<Fault<'t>> {
     let new: Vec<Node> = hunk.new.iter().flat_map(Node::walk).collect();
     let (old_shapes, new_shapes) = (shapes_in(&hunk.old), shapes_in(&hunk.new));
     let lost: Vec<Node> = old.iter().copied().filter(|node| !new_shapes.contains(&node.shape())).collect();
-    let mut faults = Vec::new();
+    let mut faults = unshared_arguments(&hunk.new, &hunk.old);
     for &node in &new {
         let is_new = !old_shapes.contains(&node.shape());
         let parent_is_new = node.parent().is_some_and(|parent| !old_shapes.contains(&parent.shape()));
@@ -36,6 +36,26 @@ pub fn lost_truth_tests<'t>(hunk: &Hunk<'t>) -> Vec<Fault<'t>> {
     let changed = |node: &Node| node.parent().is_some_and(|parent| !kept.contains(&parent.shape()));
     let old = hunk.old.iter().flat_map(Node::walk).filter(|node| asks_for_presence(&new) && changed(node));
     old.filter_map(|node| none_instead_of_false(node, &new)).collect()
+}
+
+/// `split("\n")` to `split()`: each call without a last constant that the other side's call lacks.
+pub fn unshared_arguments<'t>(side: &[Node<'t>], other: &[Node]) -> Vec<Fault<'t>> {
+    let callee = |call: &Node| {
+        let function = call.field("function")?;
+        Some((
+            function.field("attribute").unwrap_or(function).shape(),
+            call.field("arguments")?.operands().len(),
+        ))
+    };
+    let others: Vec<_> = other.iter().flat_map(Node::walk).filter_map(|call| callee(&call)).collect();
+    let fault = |call: Node<'t>| {
+        let ((name, count), list) = (callee(&call)?, call.field("arguments")?);
+        let last = list.operands().pop().filter(|last| last.is_constant())?;
+        let is_default =
+            last.kind() == "none" || call.calls(&["open"]) && last.text().trim_matches(['"', '\'']) == "r";
+        (!is_default && others.contains(&(name, count - 1))).then(|| faults::without(list, last))
+    };
+    side.iter().flat_map(Node::walk).filter_map(fault).collect()
 }
 
 fn asks_for_presence(side: &[Node]) -> bool {

@@ -51,7 +51,8 @@ impl<'t> Diff<'t> {
         olds.into_iter().zip(news).for_each(|(old, new)| self.nodes(old, new));
         // `a - b` to `b - a` is one slip, though either half of it alone would be caught.
         let inner = &self.hunks[first..];
-        if inner.len() > 1 && !old.is_compound() && Vocabulary::of(inner).is_slight() {
+        let is_one_slip = inner.len() > 1 && !old.is_compound() && Vocabulary::of(inner).is_slight();
+        if is_one_slip && old.kind() != "parameters" {
             self.hunks.truncate(first);
             self.hunk(&[old], &[new]);
         }

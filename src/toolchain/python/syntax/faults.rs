@@ -63,7 +63,7 @@ pub fn of_place(node: Node<'_>) -> Vec<Fault<'_>> {
         "for_statement" | "for_in_clause" if !is_async => {
             vec![Fault::through(node, "first", "cut to one item")]
         }
-        _ if has_own_faults(node) => Vec::new(),
+        _ if has_own_faults(node) || only_size_or_type_counts(node) => Vec::new(),
         "return_statement"
         | "yield"
         | "assignment"
@@ -85,6 +85,12 @@ fn returns_nothing_at_the_end(statement: Node) -> bool {
     let last = statement.function().and_then(|function| function.field("body")?.children().pop());
     let is_empty = statement.operands().iter().all(|value| matches!(value.kind(), "none" | "false"));
     statement.kind() == "return_statement" && is_empty && last == Some(statement)
+}
+
+/// A nudge keeps both, so no test could catch it. The call around it has mutants of its own.
+fn only_size_or_type_counts(argument: Node) -> bool {
+    let list = argument.parent().filter(|list| list.operands().first() == Some(&argument));
+    list.and_then(|list| list.parent()).is_some_and(|call| call.calls(&["len", "type", "isinstance"]))
 }
 
 fn has_own_faults(node: Node) -> bool {
@@ -118,6 +124,8 @@ pub fn of_kind(node: Node<'_>) -> Vec<Fault<'_>> {
         "subscript" if node.is_value() && operands.iter().any(|part| part.kind() == "slice") => {
             parts(&operands[..1])
         }
+        // A dict stands in for its own keys.
+        "call" if node.text().ends_with(".keys()") => Vec::new(),
         "call" if node.parent_kind() != "expression_statement" => parts(&inputs(node)),
         "list" | "set" | "tuple" | "dictionary" if node.is_value() && operands.len() > 1 => {
             operands.iter().map(|item| without(node, *item)).collect()
@@ -142,7 +150,7 @@ fn inputs(call: Node<'_>) -> Vec<Node<'_>> {
     }
 }
 
-fn without<'t>(list: Node<'t>, item: Node<'t>) -> Fault<'t> {
+pub fn without<'t>(list: Node<'t>, item: Node<'t>) -> Fault<'t> {
     let others = list.operands().into_iter().filter(|other| *other != item);
     let items: String = others.map(|other| format!("{}, ", other.text())).collect();
     let text = match list.kind() {

@@ -45,7 +45,8 @@ def nudge(value: Any) -> Any:
     if value is None or isinstance(value, bool):
         return not value
     if isinstance(value, str):
-        return value[:-1] + ("Y" if value.endswith("X") else "X")
+        # Not `X`, since `%X` prints a small number as `%d` does.
+        return value[:-1] + ("Z" if value.endswith("Q") else "Q")
     if isinstance(value, bytes):
         return value[:-1] + (b"Y" if value.endswith(b"X") else b"X")
     if type(value) in (list, tuple, set, frozenset):

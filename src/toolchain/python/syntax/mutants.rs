@@ -36,6 +36,9 @@ pub fn of_removed(path: &str, hunks: &[Hunk]) -> Subjects {
     let mut found = Collector::new(path, hunks);
     for hunk in hunks {
         found.add(crossover::lost_truth_tests(hunk));
+        if !hunk.is_idiom {
+            found.add(crossover::unshared_arguments(&hunk.old, &hunk.new));
+        }
         let changed = found.add_side(&hunk.old, &hunk.new);
         // No test is likely to notice a file left open, so a lost `with` has to be asked about.
         let managers =

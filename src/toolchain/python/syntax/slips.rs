@@ -50,7 +50,26 @@ pub fn moves_default_into_body(old: Node, new: Node) -> bool {
     };
     // If `None` already meant something, it now means something else.
     let had_meaning = || name.scope().mentions(name.text()).iter().any(asks_for_none);
-    name.is_parameter() && new.kind() == "none" && uses(new) > uses(old) && !had_meaning()
+    let is_kept_on_purpose =
+        name.text().starts_with('_') || ["cache", "memo"].iter().any(|word| name.text().contains(word));
+    name.is_parameter()
+        && !is_kept_on_purpose
+        && new.kind() == "none"
+        && uses(new) > uses(old)
+        && !had_meaning()
+        && is_replaced_before_use(new).unwrap_or(false)
+}
+
+/// Otherwise `None` reaches code that did not change, and that no test need run.
+fn is_replaced_before_use(default: Node) -> Option<bool> {
+    let parameter = default.parent()?.field("name")?;
+    let mentions = |node: &Node| !node.mentions(parameter.text()).is_empty();
+    let mut users = parameter.scope().field("body")?.children().into_iter().filter(mentions);
+    let first = users.next()?;
+    let always_asks = !first.is_compound() || first.field("condition").is_some_and(|test| mentions(&test));
+    let replaces = first.mentions(parameter.text()).iter().any(Node::is_bound_here);
+    let asks_too = |user: Node| !user.is_compound() && user.walk().any(|node| node.kind() == "none");
+    Some(always_asks && (replaces || asks_too(first) && users.all(asks_too)))
 }
 
 /// Deleting a statement may well be caught wherever it stands, which says nothing about where it belongs.

@@ -88,6 +88,17 @@ fn a_slip_inside_a_larger_change_is_undone_by_a_mutant() {
             " x = a >= 1\n return list(chain([b], c))",
             "`>=` changed back to `>`",
         ),
+        (" return a.split()[0]", " x = a.split(' ')\n return x[0]", "`' '` left out"),
+        (
+            "def f(a, b=[]):\n if a: return b\n b.pop()",
+            "def f(a, b=None):\n if a: return b\n if b is None: b = []\n b.pop()",
+            "`None` changed back to `[]`",
+        ),
+        (
+            "def f(_memo={}): g(_memo)",
+            "def f(_memo=None):\n if _memo is None: _memo = {}\n g(_memo)",
+            "`None` changed back to `{}`",
+        ),
         (" return a is None", " return not a", "`a` → `(a) is not None`"),
         (" return div(a, b)", " x = ratio(b, a)\n return x", "`b` and `a` swapped"),
         (" return a if a is not None else b", " return a or b", "`a or b` → `(b) if (a) is None else (a)`"),
@@ -100,6 +111,29 @@ fn a_slip_inside_a_larger_change_is_undone_by_a_mutant() {
     ] {
         let mutants: Vec<_> = compare(old, new).added.mutants.into_iter().map(|it| it.description).collect();
         assert!(mutants.iter().any(|it| it == mutant), "{new:?}: {mutants:#?}");
+    }
+}
+
+#[test]
+fn a_good_fix_has_no_mutant_that_no_test_could_catch() {
+    let is_futile =
+        |it: &&String| ["changed back", "`c` with", "keys()` → `a`"].iter().any(|part| it.contains(part));
+    for (old, new) in [
+        ("def f(a: list = []): a.pop()", "def f(a: list | None = None):\n if a is None: a = []\n a.pop()"),
+        (
+            "def f(a=[], b={}): g(a, b)",
+            "def f(a=None, b=None):\n if a is None: a = []\n if b is None: b = {}\n g(a, b)",
+        ),
+        (" for k in a.keys(): b(k)", " for k in a: b(k)"),
+        (" return 'hi ' + a + '!'", " return f'hi {a}!'"),
+        (" return a + [b]", " return [*a, b]"),
+        (" return (b, 1) + a", " return (b, 1, *a)"),
+        (" return c[len(c) - 1]", " return next(reversed(c))"),
+    ] {
+        let Difference { slips, added, removed, .. } = compare(old, new);
+        let mutants = added.mutants.iter().chain(&removed.mutants).map(|it| &it.description);
+        let futile: Vec<_> = mutants.filter(is_futile).collect();
+        assert!(slips.is_empty() && futile.is_empty(), "{new:?}: {slips:?} {futile:?}");
     }
 }
 
@@ -143,10 +177,22 @@ fn imports_that_may_do_something_stay_as_they_are() {
         ("outer.py", "import plugin\n"),
         ("secrets.py", "load()\n"),
         ("log.py", "import logging\nlogging.handlers.X\n"),
+        ("sorting.py", "import json\njson.dumps = sorted_dumps\n"),
+        ("hen.py", "N = 1\nfrom egg import M\n"),
+        ("egg.py", "from hen import N\nM = N\n"),
+        ("errors.py", "class Error(Exception): pass\nclass Gone(Error): pass\n"),
+        ("hooks.py", "class A:\n def __init_subclass__(c): note(c)\nclass B(A): pass\n"),
+        ("pyproject.toml", "requires-python = '>=3.10'\n"),
     ];
     for (old, new) in [
         ("import plugin", ""),
         ("import outer", ""),
+        ("import hooks", ""),
+        ("import hen\nimport egg", "import egg\nimport hen"),
+        ("import sorting\nfrom json import dumps", "from json import dumps\nimport sorting"),
+        ("from base import Base, pytestmark", "from base import Base"),
+        ("from base import Base, application", "from base import Base"),
+        ("from typing_extensions import Self", "from typing import Self"),
         ("import secrets", ""),
         ("import readline", ""),
         ("import pillow_heif", ""),
@@ -171,6 +217,9 @@ fn imports_that_may_do_something_stay_as_they_are() {
     for (old, new) in [
         ("import os, sys\nsys.exit()", "import sys\nsys.exit()"),
         ("import pytest\nimport base", ""),
+        ("from errors import Gone", ""),
+        ("import sorting\nfrom json import loads", "from json import loads\nimport sorting"),
+        ("from typing_extensions import TypeAlias", "from typing import TypeAlias"),
         ("import os\na()\nb()\na()\nimport plugin", "a()\nb()\na()\nimport plugin"),
         ("import plugin\nimport os\nimport json", "import json\nimport os\nimport plugin"),
         ("from plugin import Tsv, Base\nTsv()", "from plugin import Tsv\nTsv()"),

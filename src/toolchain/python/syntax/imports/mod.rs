@@ -17,6 +17,21 @@ use crate::toolchain::syntax::{Rewrite, Sources};
 /// These have been the rule since Python 3.0.
 const SETTLED_FUTURES: &str = "absolute_import division generators nested_scopes print_function unicode_literals with_statement generator_stop";
 
+/// Test runners and servers look these up in a module by themselves.
+const FOUND_BY_NAME: &str = "pytestmark setup_module teardown_module setup_function teardown_function setUpModule \
+    tearDownModule load_tests application urlpatterns";
+
+/// What the standard library gained in each minor version, of the names that have a backport.
+const NEWER_NAMES: [(u32, &str); 4] = [
+    (10, "ParamSpec Concatenate TypeAlias TypeGuard"),
+    (
+        11,
+        "tomllib Self Never LiteralString Required NotRequired Unpack TypeVarTuple assert_never assert_type",
+    ),
+    (12, "override"),
+    (13, "ReadOnly TypeIs"),
+];
+
 struct Imports<'a> {
     path: &'a str,
     old: Vec<Import<'a>>,
@@ -143,8 +158,11 @@ impl Imports<'_> {
             return None;
         }
         let is_standard = self.effect(&modules::absolute(&import.module, self.path)) == Effect::Standard;
-        let is_facade =
-            ["__init__.py", "conftest.py", "settings.py"].iter().any(|end| self.path.ends_with(end));
+        let facades = ["__init__.py", "conftest.py", "settings.py", "wsgi.py", "asgi.py"];
+        let is_facade = facades.iter().any(|end| self.path.ends_with(end))
+            || has_word(FOUND_BY_NAME, name)
+            || name.starts_with("pytest_")
+            || name.starts_with("__") && name.ends_with("__");
         let is_shim = self.path.rsplit('/').next().is_some_and(|file| file.contains("compat"));
         if is_shim
             || is_facade && !is_standard
@@ -187,6 +205,13 @@ impl Imports<'_> {
         let (name, statement) = (import.name.text(), import.statement);
         if import.module == "__future__" || name == "*" {
             return Some(format!("{statement} changes what the rest of the file means"));
+        }
+        let (origin, target) = (import.origin(), Target::of(self.path, self.sources));
+        let newer = origin.strip_prefix("typing.").or(Some(&*import.module).filter(|it| *it == "tomllib"));
+        if newer
+            .is_some_and(|it| NEWER_NAMES.iter().any(|(minor, all)| has_word(all, it) && !target.has(*minor)))
+        {
+            return Some(format!("a Python that the project supports lacks `{origin}`"));
         }
         if let Some(module) = self.loads_alone(import, &self.old) {
             return Some(format!("`{module}` is now loaded here, and loading it may have effects"));

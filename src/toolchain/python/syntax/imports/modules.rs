@@ -1,6 +1,6 @@
 //! Finds the module that an import means, and whether loading it does anything.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::super::names::Import;
 use super::super::tree::{Node, Tree};
@@ -74,10 +74,10 @@ fn is_listed(module: &str, section: &str) -> bool {
 }
 
 pub fn effect(module: &str, importer: &str, sources: &Sources) -> Effect {
-    effect_once(module, importer, sources, &mut HashSet::new())
+    effect_once(module, importer, sources, &mut HashMap::new())
 }
 
-fn effect_once(module: &str, importer: &str, sources: &Sources, seen: &mut HashSet<String>) -> Effect {
+fn effect_once(module: &str, importer: &str, sources: &Sources, seen: &mut HashMap<String, bool>) -> Effect {
     let files = files(module, importer, sources);
     if files.is_empty() {
         let folder = format!("{}/", module.replace('.', "/"));
@@ -90,13 +90,19 @@ fn effect_once(module: &str, importer: &str, sources: &Sources, seen: &mut HashS
         };
     }
     let only_defines = files.into_iter().all(|path| {
-        !seen.insert(path.clone())
-            || (sources.read)(path).and_then(|text| Tree::parse(&text).ok()).is_some_and(|tree| {
-                let imports = tree.imports().into_iter().filter(runs_on_load);
-                let mut loaded = imports.flat_map(|import| loads(&import, path, sources));
-                tree.root().children().into_iter().all(only_defines)
-                    && loaded.all(|module| effect_once(&module, path, sources, seen) != Effect::Unknown)
-            })
+        if let Some(known) = seen.get(path) {
+            return *known;
+        }
+        // Modules that import each other may work only when a certain one is loaded first.
+        seen.insert(path.clone(), false);
+        let is_quiet = (sources.read)(path).and_then(|text| Tree::parse(&text).ok()).is_some_and(|tree| {
+            let imports = tree.imports().into_iter().filter(runs_on_load);
+            let mut loaded = imports.flat_map(|import| loads(&import, path, sources));
+            tree.root().children().into_iter().all(only_defines)
+                && loaded.all(|module| effect_once(&module, path, sources, seen) != Effect::Unknown)
+        });
+        seen.insert(path.clone(), is_quiet);
+        is_quiet
     });
     if only_defines { Effect::Defines } else { Effect::Unknown }
 }
@@ -133,7 +139,9 @@ pub fn only_defines(node: Node) -> bool {
         // A base class or a metaclass can keep a register of its subclasses.
         "class_definition" => {
             let bases = node.field("superclasses").map(|bases| bases.operands()).unwrap_or_default();
-            bases.into_iter().all(|base| is_standard(base.field("value").unwrap_or(base)))
+            bases
+                .into_iter()
+                .all(|base| is_standard(base.field("value").unwrap_or(base)) || is_plain_class(base))
                 && node.field("body").is_some_and(only_defines)
         }
         "decorator" => {
@@ -149,6 +157,12 @@ pub fn only_defines(node: Node) -> bool {
     }
 }
 
+/// A class of this same module, which runs no code when it is subclassed.
+fn is_plain_class(base: Node) -> bool {
+    matches!(base.lookup(base.text())[..], [only] if only.parent_kind() == "class_definition")
+        && !base.tree.source.contains("__init_subclass__")
+}
+
 /// Built in, or from the standard library.
 fn is_standard(node: Node) -> bool {
     node.full_name().is_some_and(|name| {
@@ -160,9 +174,10 @@ fn is_standard(node: Node) -> bool {
 /// Makes a value or wraps a function, and does no more.
 fn is_constructor(node: Node) -> bool {
     const MODULES: &[&str] =
-        &["typing.", "dataclasses.", "functools.", "collections.", "abc.", "enum.", "decimal."];
+        &["typing.", "dataclasses.", "functools.", "collections.", "abc.", "enum.", "decimal.", "os.path."];
     const NAMES: &str = "property staticmethod classmethod object tuple list dict set frozenset range len int float \
-        str re.compile logging.getLogger contextlib.contextmanager datetime.timedelta pathlib.Path";
+        str re.compile logging.getLogger contextlib.contextmanager datetime.timedelta pathlib.Path \
+        os.getenv os.environ.get";
     node.full_name().is_some_and(|name| {
         MODULES.iter().any(|module| name.starts_with(module)) && !name.ends_with("register")
             || NAMES.split(' ').any(|known| known == name)

@@ -12,6 +12,8 @@ struct Event {
     /// Tells statements with the same text apart.
     repeat: usize,
     effect: Effect,
+    /// Its statement's place in the file.
+    at: usize,
 }
 
 pub(super) fn hazard(imports: &Imports) -> Option<String> {
@@ -20,6 +22,9 @@ pub(super) fn hazard(imports: &Imports) -> Option<String> {
     }
     let before = events(imports, imports.old_tree, &imports.old);
     let after = events(imports, imports.new_tree, &imports.new);
+    if let Some(name) = patched_name(imports, &before, &after) {
+        return Some(format!("`{name}` may be patched, so it matters when it is imported"));
+    }
     let place =
         |event: &Event| after.iter().position(|it| it.name == event.name && it.repeat == event.repeat);
     let kept: Vec<(&Event, usize)> = before.iter().filter_map(|event| Some((event, place(event)?))).collect();
@@ -29,6 +34,24 @@ pub(super) fn hazard(imports: &Imports) -> Option<String> {
         a_place > b_place && matters && (a.is_module || b.is_module)
     })?;
     Some(format!("{} now runs before {}, and the order may matter", second.name, first.name))
+}
+
+/// Even a standard module's import keeps its place if the repository replaces what it takes.
+fn patched_name(imports: &Imports, before: &[Event], after: &[Event]) -> Option<String> {
+    let earlier = |events: &[Event], import: &Import| {
+        events.iter().filter(|it| it.effect == Effect::Unknown && it.at < import.statement.id).count()
+    };
+    let has_moved = |old: &&Import| {
+        let twin = imports.new.iter().find(|new| identity(new) == identity(old));
+        twin.is_some_and(|new| earlier(before, old) != earlier(after, new))
+    };
+    let moved: Vec<String> = imports.old.iter().filter(has_moved).map(Import::origin).collect();
+    let code = imports.sources.paths.iter().filter(|path| !moved.is_empty() && path.ends_with(".py"));
+    code.filter_map(|path| (imports.sources.read)(path)).find_map(|text| {
+        let patches_all = ["monkey.patch_", "monkey_patch("].iter().any(|call| text.contains(call));
+        let is_patched = |name: &&String| name.contains('.') && text.contains(&format!("{name} = "));
+        moved.iter().find(|name| patches_all || is_patched(name)).cloned()
+    })
 }
 
 /// Each import, with the number of statements before it.
@@ -49,7 +72,13 @@ fn events(context: &Imports, tree: &Tree, imports: &[Import]) -> Vec<Event> {
         for module in imports.iter().filter(|it| it.statement == node).flat_map(|it| context.loads(it)) {
             let name = format!("`{module}`");
             if count(&events, &name) == 0 {
-                events.push(Event { name, is_module: true, repeat: 0, effect: context.effect(&module) });
+                events.push(Event {
+                    name,
+                    is_module: true,
+                    repeat: 0,
+                    effect: context.effect(&module),
+                    at: node.id,
+                });
             }
         }
         if !node.is_import() && importing.contains(&node.scope()) && !modules::only_defines(node) {
@@ -59,6 +88,7 @@ fn events(context: &Imports, tree: &Tree, imports: &[Import]) -> Vec<Event> {
                 name,
                 is_module: false,
                 effect: Effect::Unknown,
+                at: node.id,
             });
         }
     }

@@ -181,8 +181,9 @@ pub(super) fn more_exact(old: Node, new: Node, target: Target) -> bool {
     if !are_annotations(old, new) || is_inspected(new) {
         return false;
     }
+    // A default that changes with it is judged by itself.
     let defaults_to_none =
-        old.parent().and_then(|owner| owner.field("value")).is_some_and(|v| v.kind() == "none");
+        new.parent().and_then(|owner| owner.field("value")).is_some_and(|v| v.kind() == "none");
     read_both(old, new, target).is_some_and(|(before, after)| {
         let none = Reading::of(new).and_then(|(_, mut reading)| reading.text("None")).unwrap_or_default();
         let class_variable = format!("typing.ClassVar[{}]", Vec::from_iter(before.clone()).join(" | "));

@@ -57,6 +57,31 @@ pub(super) fn is_dict(fit: &Fit) -> bool {
     makes_dict(subject) || !bindings.is_empty() && bindings.iter().all(binds_dict)
 }
 
+pub(super) fn is_default_only_read(fit: &Fit) -> bool {
+    let only_reads = |mention: &Node| {
+        let Some(parent) = mention.parent() else { return false };
+        match parent.kind() {
+            "for_statement" | "for_in_clause" => mention.role() == "right",
+            "comparison_operator" => {
+                matches!(parent.children()[..], [_, test, last] if test.kind().ends_with("in") && last == *mention)
+            }
+            "argument_list" => {
+                let readers = ["len", "list", "set", "sorted", "tuple", "enumerate", "any", "all"];
+                parent.operands()[0] == *mention && parent.parent().is_some_and(|call| call.calls(&readers))
+            }
+            _ => mention.is_parameter() || mention.is_condition() || parent.kind() == "list_splat",
+        }
+    };
+    // An annotation that says `list` would no longer be true.
+    let parameter = fit.old[0].parent().filter(|parent| parent.kind() == "default_parameter");
+    parameter.and_then(|parameter| parameter.field("name")).is_some_and(|name| {
+        let function = name.scope();
+        function.parent_kind() != "decorated_definition"
+            && !function.looks_at_variables()
+            && function.mentions(name.text()).iter().all(only_reads)
+    })
+}
+
 pub(super) fn is_int(fit: &Fit) -> bool {
     let value = fit.get("_A");
     let one_argument =
@@ -138,11 +163,27 @@ pub(super) fn drops_unused_error_name(fit: &Fit) -> bool {
 
 pub(super) fn swallows_only_errors(fit: &Fit) -> bool {
     let (handler, attempt) = (fit.old[0], fit.old[0].statement());
-    let mentions_exit = attempt.walk().filter_map(|node| node.token()).any(|token| {
-        ["exit", "Exit", "quit", "Interrupt", "parse_args", "await", "yield"]
-            .iter()
-            .any(|word| token.contains(word))
-    });
+    // What is tried, and the functions of this file that it may call.
+    let (mut reached, mut next) = (vec![attempt], 0);
+    while let Some(&code) = reached.get(next) {
+        let callees: Vec<&str> = (code.walk().filter_map(|node| node.field("function")))
+            .map(|callee| callee.field("attribute").unwrap_or(callee).text())
+            .collect();
+        let is_called = |node: &Node| {
+            node.kind() == "function_definition"
+                && node.field("name").is_some_and(|name| callees.contains(&name.text()))
+        };
+        let more: Vec<Node> =
+            code.tree.root().walk().filter(is_called).filter(|it| !reached.contains(it)).collect();
+        reached.extend(more);
+        next += 1;
+    }
+    let mentions = |code: &[Node], words: &[&str]| {
+        let mut tokens = code.iter().flat_map(Node::walk).filter_map(|node| node.token());
+        tokens.any(|token| words.iter().any(|word| token.contains(word)))
+    };
+    let mentions_exit = mentions(&reached, &["exit", "Exit", "quit", "Interrupt", "parse_args"])
+        || mentions(&[attempt], &["await", "yield"]);
     !mentions_exit && handler.walk().all(|node| node.kind() != "raise_statement")
 }
 
@@ -195,7 +236,17 @@ pub(super) fn is_unread(name: Node) -> bool {
 pub(super) fn has_no_effect(value: Node) -> bool {
     let is_arithmetic =
         value.field("operator").is_some_and(|operator| matches!(operator.kind(), "+" | "-" | "*"));
-    let arguments = value.field("arguments").filter(|_| value.calls(&["len"]));
+    const QUIET: &[&str] = &["len", "str", "repr", "time.time", "time.monotonic", "time.perf_counter"];
+    const OF_TEXT: &[&str] = &["lower", "upper", "casefold", "title", "strip", "lstrip", "rstrip"];
+    let is_text_method = value.field("function").is_some_and(|method| {
+        method.field("attribute").is_some_and(|name| OF_TEXT.contains(&name.text()))
+            && method.field("object").is_some_and(has_no_effect)
+    });
+    let arguments = value.field("arguments").filter(|list| {
+        value.calls(QUIET)
+            || is_text_method
+            || value.calls(&["list", "dict", "set"]) && list.operands().is_empty()
+    });
     value.is_plain()
         || is_arithmetic && value.operands().into_iter().all(has_no_effect)
         || arguments.is_some_and(|list| list.operands().iter().all(Node::is_plain))

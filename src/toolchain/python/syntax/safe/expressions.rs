@@ -1,6 +1,6 @@
 //! Known-safe rewrites of expressions. `pattern.rs` explains the notation.
 
-use super::Form::{Custom, Idiom, Safe};
+use super::Form::{Custom, Idiom, IdiomIf, Safe};
 use super::conditions::*;
 use super::{Rule, annotations, shapes, strings};
 
@@ -18,6 +18,7 @@ pub(super) const RULES: &[Rule] = &[
     ]},
     Rule { name: "same-text", reason: "both build the same text from the same values", forms: &[
         Custom(strings::same_text),
+        IdiomIf("_A + _B", "_S", |fit| strings::same_sum(fit.old[0], fit.new[0])),
     ]},
     Rule { name: "alias", reason: "the two names are one object", forms: &[
         Custom(shapes::alias),
@@ -89,12 +90,27 @@ pub(super) const RULES: &[Rule] = &[
         Idiom("_S.decode('utf-8')", "_S.decode()"),
         Idiom("_D.get(_K, None)", "_D.get(_K)"),
     ]},
+    Rule { name: "frozen-default", reason: "the function only searches, counts or walks it", forms: &[
+        Safe("[_ITEMS]", "(_ITEMS,)", is_default_only_read),
+        Safe("set()", "frozenset()", is_default_only_read),
+    ]},
+    Rule { name: "digest-purpose", reason: "the digest is the same", forms: &[
+        Safe("hashlib.md5(_ARGS)", "hashlib.md5(_ARGS, usedforsecurity=False)", |fit| fit.target.has(9)),
+        Safe("hashlib.sha1(_ARGS)", "hashlib.sha1(_ARGS, usedforsecurity=False)", |fit| fit.target.has(9)),
+    ]},
     Rule { name: "dict-keys", reason: "a dict is searched and walked by its keys", forms: &[
         Safe("_K in _D.keys()", "_K in _D", is_dict),
         Safe("_K not in _D.keys()", "_K not in _D", is_dict),
         Safe("_D.keys()", "_D", |fit| fit.old[0].parent_kind().starts_with("for_") && is_dict(fit)),
+        IdiomIf("_D.keys()", "_D", |fit| fit.old[0].parent_kind().starts_with("for_")),
         Idiom("_K in _D.keys()", "_K in _D"),
         Idiom("_K not in _D.keys()", "_K not in _D"),
+    ]},
+    Rule { name: "unpacking", reason: "they differ only for a value that is no list or tuple", forms: &[
+        Idiom("_A + [_ITEMS]", "[*_A, _ITEMS]"),
+        Idiom("[_ITEMS] + _A", "[_ITEMS, *_A]"),
+        Idiom("_A + (_ITEMS,)", "(*_A, _ITEMS)"),
+        Idiom("(_ITEMS,) + _A", "(_ITEMS, *_A)"),
     ]},
     Rule { name: "warning-origin", reason: "the same warning now names the caller", forms: &[
         Safe("warnings.warn(_ARGS)", "warnings.warn(_ARGS, stacklevel=2)", no_keyword_splat),

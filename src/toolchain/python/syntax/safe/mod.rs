@@ -49,6 +49,7 @@ enum Form {
     /// Patterns for the old and the new code, and what else must hold.
     Safe(&'static str, &'static str, fn(&Fit) -> bool),
     Idiom(&'static str, &'static str),
+    IdiomIf(&'static str, &'static str, fn(&Fit) -> bool),
     /// For one node in place of another, where patterns cannot say it.
     Custom(fn(Node, Node, Target) -> bool),
 }
@@ -79,7 +80,9 @@ pub fn recognise<'t>(old: &[Node<'t>], new: &[Node<'t>], target: Target) -> Opti
     type Compiled = (&'static Rule, &'static Form, Option<(Pattern, Pattern)>);
     static FORMS: LazyLock<Vec<Compiled>> = LazyLock::new(|| {
         let patterns = |form: &Form| match form {
-            Form::Safe(old, new, _) | Form::Idiom(old, new) => Some((Pattern::new(old), Pattern::new(new))),
+            Form::Safe(old, new, _) | Form::Idiom(old, new) | Form::IdiomIf(old, new, _) => {
+                Some((Pattern::new(old), Pattern::new(new)))
+            }
             Form::Custom(_) => None,
         };
         rules().flat_map(|rule| rule.forms.iter().map(move |form| (rule, form, patterns(form)))).collect()
@@ -94,12 +97,14 @@ pub fn recognise<'t>(old: &[Node<'t>], new: &[Node<'t>], target: Target) -> Opti
         let fits = before.fits(old, &Captures::default());
         let captures =
             fits.iter().flat_map(|captures| after.fits(new, captures)).find(|captures| match form {
-                Form::Safe(_, _, holds) => holds(&Fit { captures, old, new, target }),
+                Form::Safe(_, _, holds) | Form::IdiomIf(_, _, holds) => {
+                    holds(&Fit { captures, old, new, target })
+                }
                 _ => true,
             })?;
         let sides = COMPARED.iter().map(|name| captures.all(name).map(<[Node]>::to_vec));
         let inner = sides.filter_map(|mut sides| sides.next().zip(sides.next())).collect();
-        Some(known(if matches!(form, Form::Idiom(..)) { Proof::Mutants } else { Proof::Shape }, inner))
+        Some(known(if matches!(form, Form::Safe(..)) { Proof::Shape } else { Proof::Mutants }, inner))
     })
 }
 
@@ -121,7 +126,7 @@ impl Target {
     }
 
     /// A project that names no version is taken to mean the one its tests run on.
-    fn has(self, minor: u32) -> bool {
+    pub fn has(self, minor: u32) -> bool {
         self.0.is_none_or(|oldest| oldest >= minor)
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::super::tree::Node;
 use super::conditions::{is_unread, owner};
-use super::{Target, strings};
+use super::{Fit, Target, strings};
 
 /// The name that an old alias stands for.
 fn modern_name(node: Node) -> Option<String> {
@@ -85,15 +85,21 @@ fn arms(branch: Node) -> Vec<(Option<u64>, u64)> {
         };
     }
     let body = branch.field("consequence").map_or(0, |body| body.shape());
-    let tests = branch.field("condition").map(alternatives).unwrap_or_default();
+    let tests = branch.field("condition").map(|test| joined_by("or", test)).unwrap_or_default();
     let later = branch.all_children().filter(|clause| clause.role() == "alternative").flat_map(arms);
     tests.into_iter().map(|test| (Some(test), body)).chain(later).collect()
 }
 
-fn alternatives(test: Node) -> Vec<u64> {
+pub(super) fn joins_the_tests(fit: &Fit) -> bool {
+    let [outer, inner, joined] = ["_A", "_B", "_C"].map(|name| joined_by("and", fit.get(name)));
+    [outer, inner].concat() == joined
+}
+
+/// The parts of a chain of `and` or of `or`, however it is bracketed.
+fn joined_by(word: &str, test: Node) -> Vec<u64> {
     match test.field("operator") {
-        Some(operator) if operator.kind() == "or" => {
-            test.operands().into_iter().flat_map(alternatives).collect()
+        Some(operator) if operator.kind() == word => {
+            test.operands().into_iter().flat_map(|part| joined_by(word, part)).collect()
         }
         _ => vec![test.shape()],
     }
@@ -102,8 +108,17 @@ fn alternatives(test: Node) -> Vec<u64> {
 pub(super) fn renamed_variable(old: Node, new: Node, _: Target) -> bool {
     let (Some(before), Some(after)) = (owner(old), owner(new)) else { return false };
     let count = |function: Node, name: Node| function.mentions(name.text()).len();
-    let is_rename =
-        count(before, new) == 0 && count(after, old) == 0 && count(before, old) == count(after, new);
+    // Of two variables that are renamed together, neither may take one of the other's places.
+    let places = |function: Node, other: Node, name: Node| -> Vec<usize> {
+        let is_renamed =
+            |node: &Node| node.is_variable() && count(other, *node) == 0 && owner(*node).is_some();
+        let renamed = function.walk().filter(is_renamed).enumerate();
+        renamed.filter(|(_, node)| node.text() == name.text()).map(|(place, _)| place).collect()
+    };
+    let is_rename = count(before, new) == 0
+        && count(after, old) == 0
+        && count(before, old) == count(after, new)
+        && places(before, after, old) == places(after, before, new);
     let reads_before = before.mentions(new.text()).iter().any(|mention| !mention.is_bound_here());
     is_rename || is_unread_here(old, before) && is_unread(new) && !reads_before
 }

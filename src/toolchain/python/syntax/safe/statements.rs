@@ -9,6 +9,9 @@ pub(super) const RULES: &[Rule] = &[
     Rule { name: "raise-from", reason: "the same exception is raised, and now names its cause", forms: &[
         Safe("raise _E", "raise _E from _C", is_the_handled_error),
     ]},
+    Rule { name: "re-raise", reason: "it is the exception being handled", forms: &[
+        Safe("raise _C", "raise", |fit| is_the_handled_error(fit) && fit.old[0].parent().and_then(|it| it.parent()).is_some_and(|it| it.kind() == "except_clause")),
+    ]},
     Rule { name: "error-name", reason: "nothing outside the handler uses that name", forms: &[
         Safe("except _E: _BODY", "except _E as _N: _BODY", names_error_freshly),
         Safe("except _E as _N: _BODY", "except _E: _BODY", drops_unused_error_name),
@@ -35,7 +38,7 @@ pub(super) const RULES: &[Rule] = &[
         Safe("async with _OUTER:\n async with _INNER: _BODY", "async with _OUTER, _INNER: _BODY", always),
     ]},
     Rule { name: "same-branches", reason: "the same tests lead to the same code, in the same order", forms: &[
-        Safe("if _A:\n if _B: _BODY", "if _A and _B: _BODY", always),
+        Safe("if _A:\n if _B: _BODY", "if _C: _BODY", shapes::joins_the_tests),
         Custom(shapes::same_branches),
         Safe("if _A: _X = _B\nelse: _X = _C", "_X = _B if _A else _C", always),
         Safe("if _A: return _B\nelse: return _C", "return _B if _A else _C", always),
@@ -65,6 +68,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule { name: "in-place", reason: "they differ only for a value that is changed in place", forms: &[
         Idiom("_X = _X + _V", "_X += _V"),
         Idiom("_X = _X - _V", "_X -= _V"),
+        Idiom("_X = _X * _V", "_X *= _V"),
     ]},
     Rule { name: "assert-false", reason: "the same error is raised, and now under `python -O` too", forms: &[
         Safe("assert False", "raise AssertionError", always),

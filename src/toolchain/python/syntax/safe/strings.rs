@@ -28,6 +28,18 @@ pub(super) fn same_text(old: Node, new: Node, target: Target) -> bool {
     old.is_some() && old == new
 }
 
+/// `"a" + b` and `f"a{b}"`.
+pub(super) fn same_sum(old: Node, new: Node) -> bool {
+    fn sum(node: Node) -> Option<Vec<Piece>> {
+        if node.field("operator").is_some_and(|operator| operator.kind() == "+") {
+            let parts = node.operands().into_iter().map(sum).collect::<Option<Vec<_>>>()?;
+            return Some(parts.into_iter().flatten().collect());
+        }
+        if node.is_string() { pieces(node) } else { Some(vec![field(node, "", "")]) }
+    }
+    new.is_string() && sum(old).is_some_and(|old| Some(old) == pieces(new))
+}
+
 fn plain(node: Node) -> Option<(bool, Vec<Piece>)> {
     Some((is_bytes(node), pieces(node)?))
 }

@@ -7,7 +7,9 @@ use super::{Form, rules};
 fn every_rewrite_is_recognised_and_its_near_misses_are_not() {
     let examples: BTreeMap<String, Vec<Vec<String>>> = toml::from_str(include_str!("examples.toml")).unwrap();
     let mut wrong = Vec::new();
-    for rule in rules().filter(|rule| !rule.forms.iter().all(|form| matches!(form, Form::Idiom(..)))) {
+    for rule in rules()
+        .filter(|rule| !rule.forms.iter().all(|form| matches!(form, Form::Idiom(..) | Form::IdiomIf(..))))
+    {
         for example in examples.get(rule.name).unwrap_or_else(|| panic!("{} has no example", rule.name)) {
             let [old, safe, misses @ ..] = &example[..] else { panic!("{example:?} is too short") };
             assert!(!misses.is_empty(), "{example:?} has no near miss");
