@@ -7,15 +7,11 @@ use crate::toolchain::syntax::Splice;
 
 pub fn comparisons(old: &Tree, new: &Tree, hunks: &[Hunk]) -> Vec<Splice> {
     let touched = hunks.iter().flat_map(|hunk| hunk.old.iter().chain(&hunk.new));
-    let mut names: Vec<String> =
-        touched.filter_map(|node| outermost_function(*node)).map(full_name).collect();
+    let functions = touched.flat_map(Node::ancestors).filter(|node| node.kind() == "function_definition");
+    let mut names: Vec<String> = functions.map(full_name).collect();
     names.sort();
     names.dedup();
     names.iter().filter_map(|name| comparison(name, last_named(old, name)?, last_named(new, name)?)).collect()
-}
-
-fn outermost_function(node: Node<'_>) -> Option<Node<'_>> {
-    node.ancestors().filter(|outer| outer.kind() == "function_definition").last()
 }
 
 fn full_name(function: Node) -> String {
@@ -32,17 +28,6 @@ fn last_named<'t>(tree: &'t Tree, name: &str) -> Option<Node<'t>> {
 
 fn comparison(name: &str, old: Node, new: Node) -> Option<Splice> {
     let parameters = new.field("parameters")?.operands();
-    // Every argument is passed by its name.
-    let has_no_name = |node: &Node| node.text().starts_with(['*', '/']) && node.kind() != "keyword_separator";
-    let needs_its_class = |node: Node| {
-        node.token().is_some_and(|name| name == "super" || name.starts_with("__") && !name.ends_with("__"))
-    };
-    if new.text().starts_with("async")
-        || new.walk().any(needs_its_class)
-        || parameters.iter().any(has_no_name)
-    {
-        return None;
-    }
     let defaults_to_none =
         parameters.iter().filter(|it| it.field("value").is_some_and(|value| value.kind() == "none"));
     let optional: Vec<&str> = defaults_to_none.filter_map(|it| Some(it.field("name")?.text())).collect();
@@ -55,7 +40,8 @@ fn comparison(name: &str, old: Node, new: Node) -> Option<Splice> {
         quote(&alone(new)),
         quote(&optional.join(" ")),
     );
-    let module = "__import__('builtins').globals()";
+    // An inner function takes its closure for globals.
+    let module = "{**__import__('builtins').globals(), **__import__('builtins').locals()}";
     let call =
         format!("_greenkeep_compare({name}, ({old_text}, {new_text}), {module}, {{{given}}}, {optional})");
     Some(before_statement(first_code(new.field("body")?)?, &call))
@@ -68,9 +54,15 @@ fn lost_imports(old: Node, new: Node) -> String {
     imports.filter(|import| !kept.contains(import)).flat_map(|import| [import, "\n"]).collect()
 }
 
-/// Source that defines just this function. An `if` takes its indentation.
+/// Source that defines just this function. Its class or an `if` takes its indentation.
 fn alone(function: Node) -> String {
     let indent =
         function.tree.source[..function.bytes().start].rsplit(['\n', '\u{feff}']).next().unwrap_or_default();
-    format!("{}{indent}{}", if indent.is_empty() { "" } else { "if True:\n" }, function.text())
+    let class = Some(function.scope()).filter(|scope| scope.kind() == "class_definition");
+    let header = match class.and_then(|class| class.field("name")) {
+        Some(name) => format!("class {}:\n", name.text()),
+        None if indent.is_empty() => String::new(),
+        None => "if True:\n".to_owned(),
+    };
+    format!("{header}{indent}{}", function.text())
 }
