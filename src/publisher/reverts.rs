@@ -53,7 +53,8 @@ impl Publisher<'_> {
             }
             let hold = Hold::new(&self.repo, &known.finding, Cause::Reverted, &text);
             self.state.hold(&Hold { url: Some(own.pull.url.clone()), ..hold })?;
-            if notice.is_none_or(|notice| notice.is_open) {
+            // With no state and no notice, every run would take it for news.
+            if pauses || notice.is_none() && !self.state.is_new {
                 let event = Event::new(EventKind::Reverted, &own.pull.title).in_repo(&self.repo);
                 self.state.log(&event.about(&known.finding, Some(&own.pull.url)))?;
             }

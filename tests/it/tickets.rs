@@ -50,6 +50,19 @@ fn a_labelled_bug_becomes_a_draft_with_its_reproducing_test() {
     assert_eq!(team.push()["outcomes"], json!([]));
     assert_eq!((team.api.seen().len(), team.remote.pulls().len()), (calls, 1));
     assert_eq!(team.labels(ticket), ["greenkeep", "greenkeep:in-review"]);
+
+    // What a person merged pauses nothing when it is reverted, and is no news to each throwaway runner.
+    team.merge();
+    team.check_out("main");
+    team.git(&["revert", "--no-edit", "HEAD"]);
+    team.git(&["push", "-q", &team.remote.url, "main"]);
+    let file = |path| team.greenkeep.home().join(".local").join(path);
+    for _ in 0..2 {
+        team.push();
+        std::fs::remove_file(file("share/greenkeep/state.db")).unwrap();
+    }
+    let log = std::fs::read_to_string(file("state/greenkeep/greenkeep.log")).unwrap();
+    assert_eq!((log.matches("Reverted:").count(), log.contains("Paused:")), (1, false), "{log}");
 }
 
 #[test]

@@ -167,7 +167,7 @@ impl Team {
         assert!(eventually(|| !self.remote.pulls().iter().any(is_stale)));
     }
 
-    fn git(&self, arguments: &[&str]) -> String {
+    pub fn git(&self, arguments: &[&str]) -> String {
         self.remote.server.keeper.git(self.local.root(), arguments)
     }
 }
