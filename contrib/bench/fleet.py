@@ -17,14 +17,14 @@ from harness import Greenkeep, advisory_service, commit
 
 WITH_TOOLS = ["uv", "run", "--with", "pytest", "--with", "coverage"]
 SUITE = [*WITH_TOOLS, "coverage", "run", "--source=.", "-m", "pytest"]
-LINT = ["uvx", "ruff@0.17.8", "check", "--no-fix", "--exit-zero", "--output-format=json"]
+LINT = ["uv", "tool", "run", "ruff@0.17.8", "check", "--no-fix", "--exit-zero", "--output-format=json"]
 SURVEY = [
     ["uv", "sync"],
     SUITE,
     [*WITH_TOOLS, "coverage", "json", "--fail-under=0", "--ignore-errors"],
     LINT,
     ["uv", "export", "--frozen", "--no-emit-project", "--output-file=audit.txt"],
-    ["uvx", "pip-audit@2.10.1", "--requirement=audit.txt", "--disable-pip", "--format=json"],
+    ["uv", "tool", "run", "pip-audit@2.10.1", "--requirement=audit.txt", "--disable-pip", "--no-deps"],
     ["uv", "tree", "--frozen", "--outdated"],
 ]
 PLANTED = "import getopt\n"

@@ -1,4 +1,4 @@
-//! Projects install and are measured however they are packaged, and are measured again only when it matters.
+//! Projects install and are measured however they are packaged.
 
 use serde_json::{Value, json};
 
@@ -124,48 +124,6 @@ fn vendored_and_generated_code_gets_no_findings_and_a_scan_fixes_nothing() {
         ["own.py"]
     );
     assert_eq!(report["findings"][0]["workable"], false);
-}
-
-#[test]
-fn a_baseline_is_reused_until_the_commit_a_setting_or_the_week_changes() {
-    let repo = Repo::python().file("fees.py", FEES).file("test_fees.py", TEST);
-    let mut greenkeep = Greenkeep::new();
-    assert_measured(&greenkeep, &repo);
-
-    let again =
-        greenkeep.run(&[repo.path(), "-v", "--only=lint"]).exits(0).says("(cached)").says("Nothing to fix");
-    assert!(!again.stderr.contains("-m pytest") && !again.stderr.contains("uv venv"), "{}", again.stderr);
-
-    repo.commit_file("notes.txt", "new");
-    assert_measured(&greenkeep, &repo);
-
-    greenkeep = greenkeep.config(&format!("repos = [{{ path = '{}', pytest_args = ['-q'] }}]", repo.path()));
-    assert_measured(&greenkeep, &repo);
-
-    let cache = std::fs::read_dir(greenkeep.cache().join("repos")).unwrap().next().unwrap().unwrap().path();
-    for file in std::fs::read_dir(cache.join("baselines")).unwrap().map(|entry| entry.unwrap().path()) {
-        let mut entry: Value = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
-        entry["baseline"]["measured_at"] =
-            json!(jiff::Timestamp::now() - jiff::SignedDuration::from_hours(7 * 24));
-        std::fs::write(file, entry.to_string()).unwrap();
-    }
-    assert_measured(&greenkeep, &repo);
-}
-
-#[test]
-fn the_gates_run_of_a_merged_fix_is_the_next_baseline() {
-    let repo = Repo::python().file("fees.py", &format!("import os\n{FEES}")).file("test_fees.py", TEST);
-    let greenkeep = Greenkeep::new();
-    baseline(&greenkeep, &repo);
-
-    let fixed = greenkeep.run(&[repo.path(), "-v", "--only=lint"]).exits(0).says("merged F401");
-    assert_eq!(fixed.stderr.matches("ran the whole suite").count(), 1);
-
-    repo.commit_file("fees.py", FEES);
-    assert_eq!(
-        baseline(&greenkeep, &repo),
-        json!({"status": "green", "passed": 1, "coverage": 75.0, "cached": true})
-    );
 }
 
 #[test]

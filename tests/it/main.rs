@@ -1,5 +1,6 @@
 mod agents;
 mod baseline;
+mod baseline_cache;
 mod budget;
 mod clone;
 mod crashes;

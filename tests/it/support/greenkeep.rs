@@ -56,6 +56,13 @@ impl Greenkeep {
         self
     }
 
+    pub fn first_on_path(self, folder: PathBuf) -> Self {
+        self.env(
+            "PATH",
+            std::env::join_paths([folder].into_iter().chain(std::env::split_paths(&*PATH))).unwrap(),
+        )
+    }
+
     pub fn config(self, text: &str) -> Self {
         self.write(".config/greenkeep/config.toml", text);
         self
