@@ -167,8 +167,9 @@ fn commands(value: &Value) -> Result<BTreeMap<String, String>, String> {
 /// A folder stands for all that it holds.
 fn paths(value: Option<&Value>) -> Result<Vec<String>, String> {
     let mut globs = Vec::new();
-    for pattern in words("paths", value)? {
+    for pattern in words("paths", value)?.iter().filter(|pattern| !pattern.trim().is_empty()) {
         let pattern = pattern.trim().trim_start_matches("./").trim_matches('/');
+        let pattern = if ["", "."].contains(&pattern) { "**" } else { pattern };
         glob(pattern).map_err(|error| format!("`paths`: {error}"))?;
         globs.extend([pattern.to_owned(), format!("{pattern}/**")]);
     }
@@ -200,10 +201,12 @@ mod tests {
             CLEAN.replace("[A, B]", "A, $B"),
             CLEAN.replace("[A, B]", "\n- A # a note\n- B"),
             CLEAN.replace("  lint", "  - Lint").replace("[site]", "./site/"),
+            CLEAN.replace("[site]", "site,"),
         ] {
             assert_eq!(Brief::read(&typed).as_ref(), Ok(&clean), "{typed}");
         }
-        for bare in ["Work.", "---\n---\nWork.", "---\nrequires:\n---\nWork."] {
+        for bare in ["Work.", "---\n---\nWork.", "---\nrequires:\n---\nWork.", "---\npaths: [.]\n---\nWork."]
+        {
             assert!(Brief::read(bare).unwrap().covers("any/file"), "{bare}");
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Brief, FOLDER, Mark, Queue, Target};
+use super::{Brief, FOLDER, Mark, Queue, Report, Status, Target};
 use crate::clone::Checkout;
 use crate::config::read_settings;
 use crate::failure::problem;
@@ -14,6 +14,8 @@ use crate::text;
 
 pub const BRIEF: &str = "AGENT.md";
 const QUEUE: &str = "targets.md";
+/// What an agent with no notes starts from.
+pub const NO_NOTES: &str = "# Notes\n";
 
 /// Where agents are read from. A run reads the base commit; a listing also shows what is not committed yet.
 #[derive(Clone, Copy)]
@@ -134,9 +136,9 @@ impl Agent {
         let Some(queue) = &self.queue else {
             return vec![Assignment { agent: Arc::clone(self), target: None, twin: 0 }];
         };
-        let mut seen: BTreeMap<&str, usize> = BTreeMap::new();
+        let mut seen: BTreeMap<String, usize> = BTreeMap::new();
         let numbered = queue.targets.iter().map(|target| {
-            let twin = *seen.entry(&target.name).and_modify(|twin| *twin += 1).or_default();
+            let twin = *seen.entry(slug_of(&target.name)).and_modify(|twin| *twin += 1).or_default();
             (target, twin)
         });
         let open = numbered.filter(|(target, _)| target.mark == Mark::Open);
@@ -149,7 +151,7 @@ impl Agent {
 pub struct Assignment {
     pub agent: Arc<Agent>,
     pub target: Option<Target>,
-    /// How many targets above this one have its name.
+    /// How many targets above this one would give their reports the same name.
     twin: usize,
 }
 
@@ -181,14 +183,28 @@ impl Assignment {
         format!("{}/{file}", self.agent.runs_folder())
     }
 
-    fn slug(&self) -> String {
-        let name = self.name().to_lowercase();
-        let words: Vec<&str> =
-            name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let slug: String = words.join("-").chars().take(50).collect();
-        let slug = if slug.is_empty() { "home" } else { slug.trim_end_matches('-') };
-        if self.twin == 0 { slug.to_owned() } else { format!("{slug}-{}", self.twin + 1) }
+    /// The queue as a run with this report leaves it, unless that is as it was.
+    pub fn queue_after(&self, report: &Report) -> Option<String> {
+        let (queue, target) = self.agent.queue.as_ref().zip(self.target.as_ref())?;
+        match report.header.status {
+            Status::Done => Some(queue.ticked(target)),
+            Status::Rejected => Some(queue.rejected(target, &report.title)),
+            Status::Blocked => None,
+        }
     }
+
+    fn slug(&self) -> String {
+        let slug = slug_of(self.name());
+        if self.twin == 0 { slug } else { format!("{slug}-{}", self.twin + 1) }
+    }
+}
+
+fn slug_of(name: &str) -> String {
+    let name = name.to_lowercase();
+    let words: Vec<&str> =
+        name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let slug: String = words.join("-").chars().take(50).collect();
+    if slug.is_empty() { "home" } else { slug.trim_end_matches('-') }.to_owned()
 }
 
 #[cfg(test)]
@@ -204,17 +220,17 @@ mod tests {
             std::fs::write(root.path().join("agents/page-speed").join(path), text).unwrap()
         };
         let load = || Arc::new(Agent::load(Files::OnDisk(root.path()), "page-speed").unwrap()).assignments();
-        write("targets.md", "- [ ] /\n- [ ] /a\n- [ ] /a/b\n- [ ] /a\n");
+        write("targets.md", "- [ ] /\n- [ ] /a\n- [ ] /a/b\n- [ ] /a\n- [ ] /A/\n");
         let before = load();
         write("runs/2026-01-02-a.md", "");
         let after = load();
 
         let renewed: Vec<bool> =
             before.iter().zip(&after).map(|(a, b)| a.identity() != b.identity()).collect();
-        assert_eq!(renewed, [false, true, false, false]);
+        assert_eq!(renewed, [false, true, false, false, false]);
         let paths = after.iter().map(|it| it.report_path(jiff::civil::date(2026, 1, 2)));
         let files: Vec<String> =
             paths.map(|path| path.replace("agents/page-speed/runs/2026-01-02-", "")).collect();
-        assert_eq!(files, ["home.md", "a.2.md", "a-b.md", "a-2.md"]);
+        assert_eq!(files, ["home.md", "a.2.md", "a-b.md", "a-2.md", "a-3.md"]);
     }
 }

@@ -4,6 +4,7 @@ mod brief;
 mod figures;
 mod folder;
 mod queue;
+mod rebase;
 mod report;
 mod scaffold;
 pub mod scope;
@@ -11,7 +12,7 @@ mod variables;
 
 pub use brief::{BUILD, Brief, MEASURE, SERVE, SETUP};
 pub use figures::{Better, Figure, Figures, Trend};
-pub use folder::{Agent, Assignment, Files};
+pub use folder::{Agent, Assignment, Files, NO_NOTES};
 pub use queue::{Mark, Queue, Target};
 pub use report::{COMMANDS_HEADING, Header, Measured, Report, Status};
 pub use scaffold::scaffold;

@@ -85,13 +85,15 @@ impl Queue {
             if item.name("bullet").is_none() && is_legend(rest.as_str()) {
                 continue;
             }
-            let first_word = words.split(' ').next().unwrap_or_default().trim_end_matches([':', ',', ';']);
+            let first_word = bare(words.split(' ').next().unwrap_or_default());
             let link = LINK.captures(rest.as_str()).and_then(|link| page_of(&link[2]));
+            // Between words, a lone slash means "or".
+            let mentioned = || words.split(' ').filter(|word| *word != "/").find_map(page_of);
             let first_char = mark.as_str().chars().next().map_or(0, char::len_utf8);
             targets.push(Target {
                 mark: state,
                 name: if page_of(first_word).is_some() { first_word.to_owned() } else { words.clone() },
-                page: page_of(first_word).or(link).or_else(|| words.split(' ').find_map(page_of)),
+                page: page_of(first_word).or(link).or_else(mentioned),
                 text: with_details(rest.as_str(), &text[rest.end()..], indent_of(&item["indent"])),
                 line,
                 inside_box: mark.start()..mark.start() + first_char,
@@ -161,9 +163,16 @@ fn plain(markdown: &str) -> String {
     text::one_line(&unlinked, usize::MAX)
 }
 
+/// Without the quotes, emphasis and punctuation around it.
+fn bare(word: &str) -> &str {
+    let is_wrapping = |c| "\"'“”‘’*".contains(c);
+    let inner = word.trim_start_matches(|c| is_wrapping(c) || "(<".contains(c));
+    inner.trim_end_matches(|c| is_wrapping(c) || ")>,:;.!".contains(c))
+}
+
 /// Only the path counts, so that what is measured is always greenkeep's own server.
 fn page_of(word: &str) -> Option<String> {
-    let word = word.trim_start_matches(['(', '<']).trim_end_matches([')', '>', ',', ':', ';']);
+    let word = bare(word);
     if word.starts_with('/') {
         return Some(word.to_owned());
     }
@@ -233,6 +242,14 @@ mod tests {
             assert_eq!(read, expected);
             assert!(queue.targets[2].text.ends_with("are slow\n- the hero image"));
         }
+    }
+
+    #[test]
+    fn the_page_is_found_amid_punctuation() {
+        for line in ["Speed up /plans.", "“/plans” is slow", "*/plans*", "Prices / plans (/plans)"] {
+            assert_eq!(parse(&format!("- [ ] {line}")).targets[0].page.as_deref(), Some("/plans"), "{line}");
+        }
+        assert_eq!(parse("- [ ] Prices / plans").targets[0].page, None);
     }
 
     #[test]

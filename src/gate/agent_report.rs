@@ -50,12 +50,7 @@ fn decide(
         };
         why.map(|why| format!("{} {why}", file.path))
     };
-    let queue = agent.queue.as_ref().zip(assignment.target.as_ref());
-    let expected = queue.and_then(|(queue, target)| match status {
-        Status::Done => Some(queue.ticked(target)),
-        Status::Rejected => Some(queue.rejected(target, &report.title)),
-        Status::Blocked => None,
-    });
+    let expected = assignment.queue_after(&report);
     let marked = change.file(&agent.queue_path).map(|file| file.after.as_deref().unwrap_or_default());
     // git may turn the line ends.
     let is_marked = marked.map(|it| it.replace('\r', "")) == expected.map(|it| it.replace('\r', ""));

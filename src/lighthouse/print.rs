@@ -7,6 +7,9 @@ pub fn render(summary: &Summary, earlier: Option<(&str, &Summary)>) -> String {
     let runs = text::count(*runs, "run");
     let mut lines = vec![format!("{url}: median of {runs}, Lighthouse {lighthouse}, {form_factor}")];
     lines.extend(
+        summary.redirected_to.as_ref().map(|to| format!("it redirects, so these figures are of {to}")),
+    );
+    lines.extend(
         earlier.map(|(label, it)| format!("changes are against {label} ({}, {})", it.url, it.form_factor)),
     );
     lines.push(String::new());

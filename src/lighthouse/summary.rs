@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use url::Url;
 
 use crate::agents::{Better, Figure};
+use crate::failure::problem;
+use crate::text;
 
 const CATEGORIES: [&str; 4] = ["performance", "accessibility", "best-practices", "seo"];
 const LARGEST_PAINT: &str = "largest-contentful-paint";
@@ -22,6 +25,7 @@ const MOST_SAVINGS: usize = 8;
 pub struct Report {
     lighthouse_version: String,
     requested_url: String,
+    final_displayed_url: Option<String>,
     pub runtime_error: Option<RuntimeError>,
     config_settings: Value,
     categories: BTreeMap<String, Category>,
@@ -63,6 +67,8 @@ struct Audit {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Summary {
     pub url: String,
+    /// The page that was measured, if it is another.
+    pub redirected_to: Option<String>,
     pub lighthouse: String,
     pub form_factor: String,
     pub runs: usize,
@@ -88,6 +94,7 @@ pub struct Advice {
 
 impl Summary {
     pub fn of(reports: &[Report]) -> Result<Self> {
+        reports.iter().try_for_each(Report::must_stay_on_this_machine)?;
         let figure = |name: &str, better, noise, value: &dyn Fn(&Report) -> Option<f64>| {
             let samples = reports.iter().map(value).collect::<Option<_>>();
             let samples =
@@ -112,6 +119,7 @@ impl Summary {
         savings.truncate(MOST_SAVINGS);
         Ok(Self {
             url: median.requested_url.clone(),
+            redirected_to: median.redirected_to().map(str::to_owned),
             lighthouse: median.lighthouse_version.clone(),
             form_factor: median.config_settings["formFactor"].as_str().unwrap_or_default().to_owned(),
             runs: reports.len(),
@@ -139,6 +147,29 @@ impl Summary {
 }
 
 impl Report {
+    fn redirected_to(&self) -> Option<&str> {
+        self.final_displayed_url.as_deref().filter(|url| *url != self.requested_url)
+    }
+
+    /// A local build that sends its visitors to the live site, or to a login, is not what was measured.
+    fn must_stay_on_this_machine(&self) -> Result<()> {
+        let is_local = |url: &str| {
+            Url::parse(url)
+                .is_ok_and(|url| matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]")))
+        };
+        match self.redirected_to().filter(|to| is_local(&self.requested_url) && !is_local(to)) {
+            Some(to) => Err(problem(
+                format!(
+                    "{} redirects to {}, which is not this build",
+                    self.requested_url,
+                    text::one_line(to, 200)
+                ),
+                "turn that redirect off in the local server",
+            )),
+            None => Ok(()),
+        }
+    }
+
     fn score(&self, category: &str) -> Option<f64> {
         Some((self.categories.get(category)?.score? * 100.0).round())
     }
@@ -165,7 +196,7 @@ impl Report {
                 title: audit.title.clone(),
                 ms: times.fold(0.0, f64::max).round(),
                 bytes: audit.details["overallSavingsBytes"].as_f64().unwrap_or_default().round(),
-                items: named.take(3).map(|item| crate::text::one_line(item, 160)).collect(),
+                items: named.take(3).map(|item| text::one_line(item, 160)).collect(),
             }
         })
     }
@@ -195,6 +226,20 @@ mod tests {
         assert_eq!((summary.scores["performance"], summary.metrics[LARGEST_PAINT]), (57.0, 4000.0));
         assert_eq!(summary.figures[0].samples, [90.0, 20.0, 57.0]);
         assert_eq!(summary.change_since(&Summary::of(&runs[..1]).unwrap())["performance"], -33.0);
+    }
+
+    #[test]
+    fn a_redirect_is_named_and_one_that_leaves_the_local_build_is_refused() {
+        let ending_at = |url: &str| {
+            let (requested_url, final_displayed_url) = ("http://127.0.0.1:1/".into(), Some(url.into()));
+            Summary::of(&[Report { requested_url, final_displayed_url, ..report(Some(0.9), 1.0) }])
+        };
+        assert_eq!(ending_at("http://127.0.0.1:1/").unwrap().redirected_to, None);
+        assert_eq!(
+            ending_at("http://localhost:2/en").unwrap().redirected_to.unwrap(),
+            "http://localhost:2/en"
+        );
+        assert!(ending_at("https://shop.example/").unwrap_err().to_string().contains("is not this build"));
     }
 
     #[test]

@@ -18,6 +18,12 @@ impl Publisher<'_> {
         self.fetch_tip(checkout, finding)?.map_or(Ok(false), |tip| Ok(!is_ours(checkout, &tip)?))
     }
 
+    /// The tip of a finding's branch, unless a person made it.
+    pub(super) fn own_tip(&self, checkout: &Checkout, finding: &str) -> Result<Option<String>> {
+        let Some(tip) = self.fetch_tip(checkout, finding)? else { return Ok(None) };
+        Ok(is_ours(checkout, &tip)?.then_some(tip))
+    }
+
     /// A model's change from an open pull request, moved to the checkout's base. `None` if it does not apply
     /// there, and for a tool's, which is better made anew.
     pub fn carry_over(&self, checkout: &Checkout, own: &OwnPull) -> Result<Option<Change>> {

@@ -153,7 +153,7 @@ impl Publisher<'_> {
         Ok(if is_ours { Head::Ungated } else { Head::Persons })
     }
 
-    fn remark(&mut self, own: &mut OwnPull, marker: Marker) -> Result<()> {
+    pub(super) fn remark(&mut self, own: &mut OwnPull, marker: Marker) -> Result<()> {
         if marker != own.marker {
             own.pull.body = body::restamp(&own.pull.body, &marker);
             own.marker = marker;

@@ -11,6 +11,7 @@ mod marker;
 mod message;
 mod plan;
 mod pull;
+mod rebase;
 mod reconcile;
 mod reverts;
 mod step;

@@ -15,7 +15,7 @@ use crate::forge;
 use crate::job::Job;
 use crate::publisher::{OwnPull, PERSON_PUSHED, Publisher, Submission, Topic};
 use crate::state::PullStatus;
-use crate::work::{Author, Change, Finding, Kind, Slot, Verdict, WhyNot};
+use crate::work::{Author, Change, Finding, Kind, Slot, Subject, Verdict, WhyNot};
 
 /// Each claim is a comment that the team is told of, so a long outage must not bring one every hour.
 const MOST_CLAIMS_A_DAY: u32 = 2;
@@ -124,6 +124,21 @@ impl<'a> Push<'a> {
         }
         let open = self.publisher.history.open_pull(&finding.id);
         open.map_or(Ok(None), |own| self.publisher.carry_over(job.workspace.checkout(), own))
+    }
+
+    /// Clears the conflict that the merge of one run of an agent leaves in the pull requests of its others.
+    pub fn rebase_agent_pulls(&mut self, job: &Job, findings: &[Finding]) -> Result<()> {
+        let checkout = job.workspace.checkout();
+        for finding in findings {
+            if let Subject::Agent(assignment) = &finding.subject
+                && let Some(commit) = self.publisher.commit_left_behind(checkout, &finding.id)?
+                && let Some(change) = assignment.rebased(checkout, &commit)?
+            {
+                self.check_switches()?;
+                self.publisher.rebase(checkout, &finding.id, &commit, &change)?;
+            }
+        }
+        Ok(())
     }
 
     /// A tool's attempt is free to repeat, so it is not worth an issue.

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::rounds::Rounds;
 use super::step::{Progress, Step};
-use crate::agents::{Assignment, COMMANDS_HEADING, Header, Measured, Report, Status};
+use crate::agents::{Assignment, COMMANDS_HEADING, Header, Measured, NO_NOTES, Report, Status};
 use crate::clone::Checkout;
 use crate::work::{Author, Change, Pitch};
 use crate::{forge, mask, text};
@@ -49,31 +49,28 @@ impl Record {
         let report = self.report(assignment, step);
         checkout.switch_to(self.kept.as_ref())?;
         let report_path = assignment.report_path(today);
-        checkout.write(&report_path, &report.render())?;
-
-        if let Some((queue, target)) = agent.queue.as_ref().zip(assignment.target.as_ref()) {
-            match report.header.status {
-                Status::Done => checkout.write(&agent.queue_path, &queue.ticked(target))?,
-                Status::Rejected => {
-                    checkout.write(&agent.queue_path, &queue.rejected(target, &report.title))?
-                }
-                Status::Blocked => {}
-            }
+        let record = |path: &str, text: &str| {
+            checkout.write(path, text)?;
+            // Many projects ignore `runs/` or `NOTES.md` for reasons of their own.
+            checkout.git.local(["add", "--force", "--", path]).succeed().map(drop)
+        };
+        record(&report_path, &report.render())?;
+        if let Some(queue) = assignment.queue_after(&report) {
+            record(&agent.queue_path, &queue)?;
         }
         let learned =
             step.notes.iter().filter(|note| !note.trim().is_empty()).take(MAX_NOTES).chain(&self.undone);
         let learned: String =
             learned.map(|note| format!("- {}\n", tidy(note.trim_start_matches("- "), 500))).collect();
         if !learned.is_empty() {
-            let notes = checkout.read_base(&agent.notes_path)?.unwrap_or("# Notes\n".to_owned());
+            let notes = checkout.read_base(&agent.notes_path)?.unwrap_or(NO_NOTES.to_owned());
             let gap = if notes.ends_with('\n') { "\n" } else { "\n\n" };
             let added = format!("{gap}## {today}: {}\n\n{learned}", assignment.name());
             let added = if notes.contains("\r\n") { added.replace('\n', "\r\n") } else { added };
-            checkout.write(&agent.notes_path, &(notes + &added))?;
+            record(&agent.notes_path, &(notes + &added))?;
         }
         let change = checkout.capture(author)?;
         checkout.switch_to(None)?;
-        anyhow::ensure!(change.file(&report_path).is_some(), "git ignores {report_path}; change .gitignore");
         let pitch = Pitch {
             title: Some(format!("[agent:{}] {}", agent.name, report.title)),
             section: summary(&report),

@@ -10,7 +10,7 @@ use super::record::Record;
 use super::rounds::Rounds;
 use super::step::{self, AGENT, Progress, Step};
 use crate::agents::scope::Scope;
-use crate::agents::{Assignment, BUILD, SETUP, Trend};
+use crate::agents::{Assignment, BUILD, SERVE, SETUP, Trend};
 use crate::config::Policy;
 use crate::job::Job;
 use crate::model::{Editing, Models, Request, Unanswered, quote};
@@ -57,6 +57,9 @@ impl<'a> Session<'a> {
             failing: BTreeSet::new(),
             record: Record::default(),
         };
+        let files = text::count(policy.limits.max_files_changed, "file");
+        let lines = text::count(policy.limits.max_diff_lines, "line");
+        session.tell(&format!("Your whole change may touch {files}, and add and remove {lines} in all."), "");
         if let Err(failure) = setup {
             session.already_broken(failure);
         }
@@ -67,11 +70,22 @@ impl<'a> Session<'a> {
                     session
                         .tell(&format!("You have {rounds}. This was measured before any change:"), &printed);
                     session.record.rounds = Some(Rounds::starting_at(figures));
+                    session.mention_guessed_page();
                 }
                 Err(failure) => session.already_broken(failure),
             }
         }
         Ok(session)
+    }
+
+    fn mention_guessed_page(&mut self) {
+        let Assignment { agent, target, .. } = self.assignment;
+        if agent.brief.commands.contains_key(SERVE) && target.as_ref().is_some_and(|it| it.page.is_none()) {
+            let words =
+                "The target names no path such as /pricing, so the figures are those of the home page.";
+            self.tell(words, "");
+            self.record.remarks.push(words.to_owned());
+        }
     }
 
     /// Adds an event to the prompt: greenkeep's words, and the foreign text that goes with them.

@@ -173,7 +173,9 @@ fn a_blocked_or_rejected_run_drops_its_edits_and_leaves_a_report() {
     assert_holds(&rejected["diff"], &["+* [-] / — rejected: It needs a login\r\n"]);
 
     repo.git(&["rm", "-q", "agents/trim/targets.md"]);
-    repo.commit("Drop the queue");
+    repo.git(&["rm", "-q", "agents/trim/NOTES.md"]);
+    repo.write(".gitignore", "runs/\nNOTES.md\n");
+    repo.commit("Drop the queue, and ignore the records");
     assert_eq!(
         changed_files(&ending("done")),
         ["agents/trim/NOTES.md", "agents/trim/runs/mission.md", "new.txt"]
@@ -210,6 +212,7 @@ commands:
 #[ignore = "needs the Claude Code CLI"]
 fn a_better_round_is_kept_and_a_worse_or_broken_one_is_undone() {
     let (repo, api) = (site(SERVED), MessagesApi::start());
+    repo.commit_file("agents/trim/targets.md", "- [ ] home\n");
     let round = |old, new| Say::edit(PAGE, old, new).into_iter().chain([step("continue", "Try")]);
     let turns = [Say::write("dist/index.html", "")].into_iter().chain(round("0123456789", "0123"));
     let turns = turns
@@ -225,7 +228,8 @@ fn a_better_round_is_kept_and_a_worse_or_broken_one_is_undone() {
     assert_eq!(changed_files(&outcome), files);
     let table = "+| before | 10 |  |\n+| 1 | 4 | kept |\n+| 2 | 7 | undone: worse |\n+| 3 | – | undone: not measurable |";
     let note = "+- Pages are plain.\n+- Round 2 changed site/extra.css, site/index.html and was undone";
-    assert_holds(&outcome["diff"], &[table, note, "\n+0123\n", "+# Trim the page"]);
+    assert_holds(&outcome["diff"], &[table, note, "\n+0123\n", "+# Trim the page", "those of the home page"]);
+    assert_holds(&json!(api.seen()[0].text), &["8 files, and add and remove 300 lines"]);
     assert!(!api.seen().last().unwrap().tools().contains(&"Edit"), "no edit can follow the last measurement");
 }
 

@@ -1,6 +1,6 @@
 //! An agent's pull requests on the real Gitea, and page-speed with the real Lighthouse and Chromium.
 
-use axum::response::Html;
+use axum::response::{Html, Redirect};
 use axum::{Router, routing::get};
 use serde_json::{Value, json};
 
@@ -116,21 +116,66 @@ fn a_target_whose_pull_request_was_closed_waits_until_the_queue_changes() {
 }
 
 #[test]
+#[ignore = "needs Gitea and the Claude Code CLI"]
+fn after_one_run_is_merged_the_others_are_cleared_of_their_conflict_unless_a_person_has_the_branch() {
+    let (world, api, repo) = (World::new(), MessagesApi::start(), site(""));
+    repo.commit_file("agents/trim/targets.md", "* [ ] /a\r\n* [ ] /b\r\n* [ ] /c\r\n");
+    let hosted = world.host_repo("rebased-agent", repo, 0);
+    let greenkeep = world.greenkeep(&[], "").claude(&api);
+    let run = || greenkeep.report(&["agent", "run", "trim", &hosted.url, "--push"]);
+    for page in ["a", "b", "c"] {
+        api.role("agent", [Say::write(&format!("site/{page}.html"), page), step("done", page)]);
+        run();
+    }
+    let head =
+        |number: u32| hosted.remote.api("GET", &format!("/pulls/{number}"), Value::Null)["head"].take();
+    let merge = |number: u32| {
+        let (remote, path) = (&hosted.remote, format!("/pulls/{number}/merge"));
+        assert!(eventually(|| {
+            remote.post_status(&text(&head(number)["sha"]), "ci/test", "success");
+            remote.call(&remote.server.keeper, "POST", &path, json!({"Do": "squash"})).0 == 200
+        }));
+    };
+    hosted.commit(&text(&head(3)["ref"]), "site/c.html", "mine");
+    let (persons, calls) = (head(3)["sha"].take(), api.seen().len());
+
+    merge(1);
+    run();
+    merge(2);
+
+    hosted.pull("main");
+    assert_eq!(hosted.local.read("agents/trim/targets.md"), "* [x] /a\r\n* [x] /b\r\n* [ ] /c\r\n");
+    let notes = hosted.local.read("agents/trim/NOTES.md");
+    assert_eq!(
+        regex::Regex::new(r"\d{4}-\d\d-\d\d: ").unwrap().replace_all(&notes, ""),
+        "# Notes\n\n- An old note.\n\n## /a\n\n- Pages are plain.\n\n## /b\n\n- Pages are plain.\n"
+    );
+    assert_eq!(hosted.local.read("site/b.html"), "b");
+    assert_eq!(hosted.git(&["ls-files", "agents/trim/runs"]).lines().count(), 3);
+    assert_eq!((head(3)["sha"].take(), api.seen().len()), (persons, calls));
+    assert_eq!(hosted.pull_states(), ["merged", "merged", "open"]);
+}
+
+#[test]
 #[ignore = "needs Lighthouse and Chromium"]
 fn lighthouse_prints_the_median_run_its_advice_and_the_change() {
     let slow = page(HEAVY_STYLE).replace(" lang=\"en\"", "");
     let router = Router::new()
         .route("/slow", get(Html(slow)))
+        .route("/moved", get(Redirect::to("/fast")))
         .route("/fast", get(Html(page(LIGHT_STYLE))))
         .route("/unused.css", get(([("content-type", "text/css")], heavy_stylesheet())));
     let (server, greenkeep) = (Server::start(router), with_lighthouse(Greenkeep::new()));
     let (slow, fast) = (format!("{}/slow", server.url()), format!("{}/fast", server.url()));
+    let moved = format!("{}/moved", server.url());
 
     let ran = greenkeep.run(&["lighthouse", "--url", &slow, "--label", "round-1"]).exits(0);
     ran.says("median of 3 runs").says("(unused-css-rules)").says("accessibility: `<html>`").says("seo: ");
 
-    let compared = ["lighthouse", "--url", &fast, "--compare", "round-1", "--runs", "1", "--json"];
-    let change = greenkeep.run(&compared).exits(0).json()["change"].take();
+    let compared = ["lighthouse", "--url", &moved, "--compare", "round-1", "--runs", "1", "--json"];
+    let summary = greenkeep.run(&compared).exits(0).json();
+    assert_eq!(summary["redirected_to"], fast);
+    let change = &summary["change"];
     assert!(change["largest-contentful-paint"].as_f64().unwrap() < -1000.0, "{change:#}");
     assert!(change["accessibility"].as_f64().unwrap() > 0.0, "{change:#}");
 }
