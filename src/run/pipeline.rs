@@ -68,7 +68,7 @@ pub fn run(
     report.searched = found.complete.into_iter().filter(is_searched).collect();
     if let Some(push) = &mut push {
         push.publisher.close_gone(&report.findings, &report.searched)?;
-        push.rebase_agent_pulls(&job, &report.findings)?;
+        push.rebase_agent_pulls(&job, report)?;
     }
     recall::hold(&job, &mut report.findings, stale)?;
     for finding in report.findings.iter_mut().filter(|finding| finding.why_not.is_none()) {

@@ -8,7 +8,7 @@ use jiff::civil::Date;
 
 use super::budget::{Budget, Turn};
 use super::pause::{self, Halted};
-use super::{Run, schedule};
+use super::{RepoReport, Run, schedule};
 use crate::clone::Source;
 use crate::failure::{Postponed, problem, usage};
 use crate::forge;
@@ -127,15 +127,20 @@ impl<'a> Push<'a> {
     }
 
     /// Clears the conflict that the merge of one run of an agent leaves in the pull requests of its others.
-    pub fn rebase_agent_pulls(&mut self, job: &Job, findings: &[Finding]) -> Result<()> {
+    pub fn rebase_agent_pulls(&mut self, job: &Job, report: &mut RepoReport) -> Result<()> {
         let checkout = job.workspace.checkout();
-        for finding in findings {
+        for finding in &report.findings {
             if let Subject::Agent(assignment) = &finding.subject
                 && let Some(commit) = self.publisher.commit_left_behind(checkout, &finding.id)?
                 && let Some(change) = assignment.rebased(checkout, &commit)?
             {
                 self.check_switches()?;
-                self.publisher.rebase(checkout, &finding.id, &commit, &change)?;
+                // A remote that refuses the push must not hold up the rest of the run.
+                if let Err(error) = self.publisher.rebase(checkout, &finding.id, &commit, &change) {
+                    report
+                        .notes
+                        .push(format!("the pull request for {} was not rebased: {error:#}", finding.title));
+                }
             }
         }
         Ok(())
