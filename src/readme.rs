@@ -73,14 +73,19 @@ impl<'a> Readme<'a> {
         BADGE.is_match(self.text)
     }
 
-    /// Under the title.
+    /// Under the title, or else as high as it can be.
     pub fn with_badge(&self, image: &str, link: &str) -> String {
-        let title = self.headings().into_iter().next().filter(|it| self.text[..it.start].trim().is_empty());
+        let top = self.front_matter();
+        let is_title = |it: &Heading| {
+            let is_markup = |line: &str| line.is_empty() || line.starts_with([' ', '.', '<', '!', '[']);
+            self.text[top..it.start].lines().all(is_markup) && (!self.is_markdown || it.style == "#")
+        };
+        let title = self.headings().into_iter().next().filter(is_title);
         let badge = match self.is_markdown {
             true => format!("[![CI]({image})]({link})"),
             false => format!(".. image:: {image}\n   :target: {link}\n   :alt: CI"),
         };
-        self.insert(title.map_or(0, |title| title.end), &badge)
+        self.insert(title.map_or(top, |title| title.end), &badge)
     }
 
     /// Before the sections that usually follow it.
@@ -119,7 +124,20 @@ impl<'a> Readme<'a> {
     }
 
     fn headings(&self) -> Vec<Heading> {
-        if self.is_markdown { markdown_headings(self.text) } else { underlined_headings(self.text) }
+        let mut all =
+            if self.is_markdown { markdown_headings(self.text) } else { underlined_headings(self.text) };
+        let top = self.front_matter();
+        all.retain(|it| it.start >= top);
+        all
+    }
+
+    /// Its length. Sites read their settings from it, and only at the very start.
+    fn front_matter(&self) -> usize {
+        static BLOCK: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?s)\A(?:---|\+\+\+)\s*\n.*?\n(?:---|\+\+\+)[ \t]*(?:\r?\n|\z)")
+                .expect("a valid pattern")
+        });
+        BLOCK.find(self.text).filter(|_| self.is_markdown).map_or(0, |it| it.end())
     }
 }
 
@@ -131,6 +149,8 @@ impl Heading {
 }
 
 fn markdown_headings(text: &str) -> Vec<Heading> {
+    static IN_HTML: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?is)<h([1-6])\b[^>]*>(.*?)</h[1-6]>").expect("a valid pattern"));
     let (mut headings, mut open) = (Vec::new(), None::<Heading>);
     for (event, range) in Parser::new(text).into_offset_iter() {
         match event {
@@ -140,6 +160,14 @@ fn markdown_headings(text: &str) -> Vec<Heading> {
             }
             Event::Text(words) | Event::Code(words) => {
                 open.iter_mut().for_each(|it| it.title += &words.to_lowercase())
+            }
+            Event::Start(Tag::HtmlBlock) => {
+                headings.extend(IN_HTML.captures_iter(&text[range.clone()]).map(|found| Heading {
+                    start: range.start,
+                    end: range.end,
+                    title: found[2].to_lowercase(),
+                    style: "#".repeat(found[1].parse().unwrap_or(1)),
+                }));
             }
             Event::End(TagEnd::Heading(_)) => headings.extend(open.take()),
             _ => {}
@@ -152,7 +180,8 @@ fn markdown_headings(text: &str) -> Vec<Heading> {
 fn underlined_headings(text: &str) -> Vec<Heading> {
     static HEADING: LazyLock<Regex> = LazyLock::new(|| {
         let rule = r#"[-=~^*#+"]{3,}[ \t]*"#;
-        Regex::new(&format!(r"(?m)^({rule}\r?\n *)?(\w.*)\n({rule})(?:\r?\n|\z)")).expect("a valid pattern")
+        Regex::new(&format!(r"(?m)^({rule}\r?\n *)?([^\s=~^#+-].*)\n({rule})(?:\r?\n|\z)"))
+            .expect("a valid pattern")
     });
     let heading = |found: regex::Captures| Heading {
         start: found.get_match().start(),
@@ -190,6 +219,32 @@ mod tests {
             readme.with_section(Section::Install, "Run:", "sh", "make"),
             text.replace("Examples", section)
         );
+    }
+
+    #[test]
+    fn a_badge_goes_under_the_title_and_never_above_front_matter() {
+        for (name, head, rest) in [
+            ("a.md", "---\ntitle: Usage\n---\n", "\nTags.\n"),
+            ("a.md", "---\nsdk: gradio\n---\n# Tidy\n", "\nTags.\n"),
+            ("a.md", "![Logo](logo.png)\n\n# Tidy\n", "\nTags.\n"),
+            ("a.md", "<h1 align=\"center\">\n  Tidy\n</h1>\n", "\nTags.\n"),
+            ("a.rst", ".. -*- mode: rst -*-\n\n``tidy``\n========\n", "\nTags.\n"),
+        ] {
+            let text = format!("{head}{rest}");
+            let readme = Readme::new(name, &text).unwrap();
+            let badge = readme.with_badge("i", "l").strip_prefix(head).map(|it| it.replace(rest, ""));
+            assert!(badge.is_some_and(|it| it.contains("CI") && it.starts_with('\n')), "{text}");
+            assert!(!readme.has(Section::Usage));
+        }
+    }
+
+    #[test]
+    fn a_heading_in_html_counts() {
+        let text = "<h1>Tidy</h1>\n\n## About\n\n### Why\n\n<h2 id=\"u\">Usage</h2>\n";
+        let readme = Readme::new("README.md", text).unwrap();
+        assert!(readme.has(Section::Usage));
+        let section = "## Installation\n\nRun:\n\n```sh\nmake\n```\n\n<h2";
+        assert_eq!(readme.with_section(Section::Install, "Run:", "sh", "make"), text.replace("<h2", section));
     }
 
     #[test]

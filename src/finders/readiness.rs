@@ -26,10 +26,11 @@ pub fn find(job: &Job, found: &mut Found) -> Result<()> {
     let mut checks =
         vec![("description", "describe the project", &manifest, Lack::Field(Field::Description, None))];
     let field = |field, value: &str| Lack::Field(field, Some(value.to_owned()));
-    checks
-        .extend(readme.map(|name| {
-            ("readme", "name the README in the manifest", &manifest, field(Field::Readme, name))
-        }));
+    checks.extend(
+        readme
+            .filter(|name| !is_left_out_of_an_image(job, &manifest, name))
+            .map(|name| ("readme", "name the README in the manifest", &manifest, field(Field::Readme, name))),
+    );
     checks.extend(
         web_address.iter().map(|it| ("urls", "link to the repository", &manifest, field(Field::Urls, it))),
     );
@@ -51,6 +52,25 @@ pub fn find(job: &Job, found: &mut Found) -> Result<()> {
         }
     }
     leave_to_the_owner(job, &prefix)
+}
+
+/// An image often installs from the manifest alone, which fails once that names a file that was not copied.
+fn is_left_out_of_an_image(job: &Job, manifest: &str, readme: &str) -> bool {
+    let checkout = job.workspace.checkout();
+    let (manifest, ending) = (manifest.rsplit('/').next().unwrap_or(manifest), readme.rsplit('.').next());
+    let leaves_it_out = |path: &String| {
+        let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+        let text = || checkout.read(path).ok().flatten().unwrap_or_default();
+        if name.ends_with(".dockerignore") || name == ".containerignore" {
+            let matches = |line: &str| {
+                line.contains("README") || ["*", "**"].contains(&line) || line.rsplit("*.").next() == ending
+            };
+            return text().lines().any(|line| !line.starts_with(['#', '!']) && matches(line.trim()));
+        }
+        let is_recipe = name.contains("dockerfile") || name.contains("containerfile");
+        is_recipe && text().contains(manifest) && !text().contains(readme)
+    };
+    checkout.files().is_ok_and(|all| all.iter().any(leaves_it_out))
 }
 
 fn badge(job: &Job, kind: ForgeKind, address: &str) -> Result<Option<Lack>> {

@@ -14,7 +14,7 @@ pub fn before_tests(case: &Case) -> Result<Vec<CheckResult>> {
     let (Some(bug), Some(syntax)) = (bug(case), case.workspace.toolchain.syntax()) else {
         return Ok(vec![could_not_run(NAME, "there is no claim to reproduce")]);
     };
-    let tests = NewTests::at(case.workspace, &bug.placement.path)?;
+    let tests = NewTests::at(case.workspace, &bug.placement)?;
     let edited = case.change.files.iter().filter(|file| file.path != tests.path).filter(|file| {
         let (before, after) = lines::texts(file);
         file.path != bug.module || syntax.embedded_tests(before) != syntax.embedded_tests(after)
@@ -31,7 +31,7 @@ pub fn before_tests(case: &Case) -> Result<Vec<CheckResult>> {
 
 pub fn after_tests(case: &Case, run: &TestRun, ruling: &mut Ruling) -> Result<()> {
     let Some(bug) = bug(case) else { return Ok(()) };
-    let tests = NewTests::at(case.workspace, &bug.placement.path)?;
+    let tests = NewTests::at(case.workspace, &bug.placement)?;
     let ids = tests.ids(stronger_tests::text_of(case, tests), run);
     ruling.add_all([stronger_tests::soundness(case, tests, &ids)?]);
     if ruling.judgement.verdict() == Verdict::Reject {

@@ -19,7 +19,7 @@ pub fn after_tests(case: &Case, run: &TestRun, ruling: &mut Ruling) -> Result<()
         ruling.add_all([could_not_run(COVERAGE, "there is no coverage to compare")]);
         return Ok(());
     };
-    let tests = NewTests::at(case.workspace, &gap.placement.path)?;
+    let tests = NewTests::at(case.workspace, &gap.placement)?;
     let ids = tests.ids(text_of(case, tests), run);
     ruling.add_all([soundness(case, tests, &ids)?]);
     if ruling.judgement.verdict() == Verdict::Reject {
@@ -69,6 +69,10 @@ pub fn soundness(case: &Case, tests: NewTests, ids: &[String]) -> Result<CheckRe
     if faults.is_empty() {
         let unsteady = tests.steadiness(case.change, ids)?.unsteady;
         faults.extend(unsteady.iter().map(|(id, why)| format!("{id} does not always pass: {why}")));
+    }
+    if faults.is_empty() {
+        let fault = tests.fault_when_started_plainly(case.change, ids)?;
+        faults.extend(fault.map(|it| format!("{} {it}", tests.path)));
     }
     let fine = format!(
         "{} passed in both orders, and with another hash seed, time zone, clock and folder",

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::toolchain::test_kit::{TestKit, Variables};
+use crate::toolchain::test_kit::{Placement, TestKit, Variables};
 use crate::toolchain::{RunEnding, TestRequest, TestRun, TestStatus};
 use crate::work::{Author, Change};
 use crate::workspace::Workspace;
@@ -17,6 +17,7 @@ pub struct NewTests<'a> {
     pub workspace: &'a Workspace,
     pub kit: &'a dyn TestKit,
     pub path: &'a str,
+    pub placement: &'a Placement,
 }
 
 pub struct Steadiness {
@@ -27,9 +28,9 @@ pub struct Steadiness {
 }
 
 impl<'a> NewTests<'a> {
-    pub fn at(workspace: &'a Workspace, path: &'a str) -> Result<Self> {
+    pub fn at(workspace: &'a Workspace, placement: &'a Placement) -> Result<Self> {
         let kit = workspace.toolchain.test_kit().context("this toolchain cannot write tests")?;
-        Ok(Self { workspace, kit, path })
+        Ok(Self { workspace, kit, path: &placement.path, placement })
     }
 
     /// The base commit with this text as the new file.
@@ -64,17 +65,43 @@ impl<'a> NewTests<'a> {
         ids
     }
 
-    /// Runs tests backwards and then forwards, each time in other surroundings.
+    /// Runs tests backwards and forwards in turn, each time in other surroundings.
     pub fn steadiness(&self, tree: &Change, ids: &[String]) -> Result<Steadiness> {
-        let [first, second] = self.kit.other_surroundings()?;
-        let run = |only, env, coverage| {
-            self.run(tree, TestRequest { only, env, coverage, ..TestRequest::default() })
-        };
-        let backwards = run(Some(ids.iter().rev().cloned().collect()), first, false)?;
-        let run = run(Some(ids.to_vec()), second, true)?;
-        let why = |id: &String| self.fault(&backwards, id).or_else(|| self.fault(&run, id));
-        let unsteady = ids.iter().filter_map(|id| Some((id.clone(), why(id)?))).collect();
+        self.steadiness_in(&self.kit.other_surroundings()?, tree, ids)
+    }
+
+    pub fn steadiness_in(&self, all: &[Variables], tree: &Change, ids: &[String]) -> Result<Steadiness> {
+        let (mut faults, mut run) = (vec![None; ids.len()], TestRun::default());
+        for (env, left) in all.iter().zip((0..all.len()).rev()) {
+            let only = Some(if left % 2 == 0 { ids.to_vec() } else { ids.iter().rev().cloned().collect() });
+            let request =
+                TestRequest { only, env: env.clone(), coverage: left == 0, ..TestRequest::default() };
+            run = self.run(tree, request)?;
+            for (id, fault) in ids.iter().zip(&mut faults) {
+                *fault = fault.take().or_else(|| self.fault(&run, id));
+            }
+            if run.ending == RunEnding::TimedOut {
+                break;
+            }
+        }
+        let unsteady = ids.iter().zip(faults).filter_map(|(id, why)| Some((id.clone(), why?))).collect();
         Ok(Steadiness { unsteady, run })
+    }
+
+    /// Why the tests would fail for a person who starts the runner in the usual way, unless the old ones do too.
+    pub fn fault_when_started_plainly(&self, tree: &Change, ids: &[String]) -> Result<Option<String>> {
+        let run = |path: &str| {
+            let (only, env) = (Some(vec![path.to_owned()]), self.kit.plain_start());
+            self.run(tree, TestRequest { only, env, ..TestRequest::default() })
+        };
+        let own = run(self.path)?;
+        let Some(why) = ids.iter().find_map(|id| self.fault(&own, id)) else { return Ok(None) };
+        let is_unusual = |sample: &str| {
+            run(sample)
+                .map(|old| old.tests.contains_key(sample) || matches!(old.ending, RunEnding::Broken(_)))
+        };
+        let is_excused = self.placement.sample.as_deref().map_or(Ok(false), is_unusual)?;
+        Ok((!is_excused).then(|| format!("would fail when the test runner is started plainly: {why}")))
     }
 
     /// Why a test did not pass in a run, if it did not.

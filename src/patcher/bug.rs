@@ -24,11 +24,11 @@ const PATCHER: Role = Role {
 
 pub fn patch(task: &Task, bug: &Bug) -> Result<Patch> {
     let (workspace, module) = (task.job.workspace, bug.module.as_str());
-    let (checkout, tests) = (workspace.checkout(), NewTests::at(workspace, &bug.placement.path)?);
-    if let Some(obstacle) = test_file::obstacle(tests, &bug.placement)? {
+    let (checkout, tests) = (workspace.checkout(), NewTests::at(workspace, &bug.placement)?);
+    if let Some(obstacle) = test_file::obstacle(tests)? {
         return Ok(Patch::Blocked(obstacle));
     }
-    let file = test_file::instructions(task, tests, &bug.placement)?;
+    let file = test_file::instructions(task, tests)?;
     let before = checkout.read(module)?.unwrap_or_default();
     let values = [
         ("claim", &*quote("claim", &bug.claim.to_string())),

@@ -7,13 +7,14 @@ use anyhow::Result;
 use super::Task;
 use crate::lab::NewTests;
 use crate::model::{fill, quote};
-use crate::toolchain::test_kit::{Placement, Style};
+use crate::toolchain::test_kit::Style;
 use crate::{credentials, text};
 
 const SAMPLE_LINES: usize = 40;
 
 /// Why no test file in this place could pass the gate, whatever a model wrote in it.
-pub fn obstacle(tests: NewTests, placement: &Placement) -> Result<Option<String>> {
+pub fn obstacle(tests: NewTests) -> Result<Option<String>> {
+    let placement = tests.placement;
     let starter = tests.kit.tidy(tests.path, &tests.kit.starter(placement, Style::Thorough))?;
     if let Some((_, complaint)) = complaints(tests, &starter)?.first() {
         return Ok(Some(format!(
@@ -23,19 +24,19 @@ pub fn obstacle(tests: NewTests, placement: &Placement) -> Result<Option<String>
     }
     let ids: Vec<String> =
         tests.kit.tests(&starter).iter().map(|it| format!("{}::{}", tests.path, it.name)).collect();
-    let steadiness = tests.steadiness(&tests.tree(&starter)?, &ids)?;
-    let describe = |(_, why): &(String, String)| {
-        format!(
-            "a test in {} that only imports {} does not pass in isolation: {why}",
-            tests.path, placement.import_name
-        )
+    let tree = tests.tree(&starter)?;
+    let unsteady = tests.steadiness_in(&tests.kit.other_surroundings()?[..2], &tree, &ids)?.unsteady;
+    let fault = match unsteady.first() {
+        Some((_, why)) => Some(format!("does not pass in isolation: {why}")),
+        None if placement.sets_import_path => None,
+        None => tests.fault_when_started_plainly(&tree, &ids)?,
     };
-    Ok(steadiness.unsteady.first().map(describe))
+    Ok(fault.map(|it| format!("a test in {} that only imports {} {it}", tests.path, placement.import_name)))
 }
 
 /// The part of a prompt that says where the file goes and how it must look. It resets the work tree.
-pub fn instructions(task: &Task, tests: NewTests, placement: &Placement) -> Result<String> {
-    let mut style = String::new();
+pub fn instructions(task: &Task, tests: NewTests) -> Result<String> {
+    let (placement, mut style) = (tests.placement, String::new());
     let bare = tests.kit.tidy(tests.path, &tests.kit.starter(placement, Style::Bare))?;
     let demands: Vec<String> =
         complaints(tests, &bare)?.into_iter().map(|(_, complaint)| complaint).collect();
@@ -52,11 +53,12 @@ pub fn instructions(task: &Task, tests: NewTests, placement: &Placement) -> Resu
     let place = quote("place", &format!("file: {}\nmodule: {}", placement.path, placement.import_name));
     // The formatter may add lines.
     let lines = (task.job.policy.limits.max_diff_lines * 4 / 5).to_string();
+    let guidance = tests.kit.guidance(placement);
     let values = [
         ("place", &*place),
         ("lines", &lines),
         ("language", tests.kit.language()),
-        ("guidance", tests.kit.guidance().trim_end()),
+        ("guidance", guidance.trim_end()),
         ("style", &style),
     ];
     Ok(fill(include_str!("../model/prompts/test_file.md"), &values))
@@ -69,6 +71,7 @@ pub fn complaints(tests: NewTests, file: &str) -> Result<Vec<(u32, String)>> {
     let lint = toolchain.linter().map(|linter| linter.scan(&[tests.path])).transpose()?.unwrap_or_default();
     let mut all: Vec<_> =
         lint.into_iter().map(|it| (it.line, format!("{} {}", it.rule, it.message))).collect();
+    all.extend(tests.kit.missing_dependency(tests.placement, file));
     let comments = toolchain.syntax().map(|syntax| syntax.comments(file)).unwrap_or_default();
     let silencing = comments.iter().filter(|comment| !comment.directives.is_empty());
     all.extend(silencing.map(|comment| (comment.line, "a comment silences a tool".to_owned())));

@@ -81,6 +81,10 @@ impl Site {
         self.variables.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.as_str())
     }
 
+    pub fn variable_names(&self) -> impl Iterator<Item = &str> {
+        self.variables.iter().map(|(name, _)| name.as_str())
+    }
+
     /// Where commands run: the work tree, or the folder in it that `tests` names.
     pub fn project_folder(&self) -> PathBuf {
         self.checkout.root().join(self.settings.root_prefix()).components().collect()

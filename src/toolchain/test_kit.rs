@@ -16,7 +16,9 @@ pub trait TestKit {
     /// The tag of a fenced block in this language.
     fn language(&self) -> &'static str;
     /// How to write the file, for a prompt.
-    fn guidance(&self) -> &'static str;
+    fn guidance(&self, placement: &Placement) -> String;
+    /// The lines of a file that need what only greenkeep's runs provide, each with the reason.
+    fn missing_dependency(&self, placement: &Placement, text: &str) -> Vec<(u32, String)>;
     /// Where new tests of a module, or of one function in it, belong. `None` if no test could load it.
     fn place(&self, module: &str, function: Option<&str>, suite: &TestRun) -> Result<Option<Placement>>;
     /// A file whose one test only loads the module.
@@ -36,11 +38,13 @@ pub trait TestKit {
     fn record(&self, text: &str, run: Runner) -> Result<Recording>;
     /// Runs the file once, and tells where each failure came from.
     fn observe_failures(&self, text: &str, run: Runner) -> Result<(TestRun, Vec<Raised>)>;
-    /// Two settings of the hash seed, the time zone, the clock and the folder, both unlike the usual one.
-    fn other_surroundings(&self) -> Result<[Variables; 2]>;
+    /// Unusual settings of the hash seed, time zone, clock, folder and variables. The first two differ most.
+    fn other_surroundings(&self) -> Result<Vec<Variables>>;
+    /// With these the runner finds code only where it would if a person started it.
+    fn plain_start(&self) -> Variables;
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Placement {
     /// No file has this name yet.
     pub path: String,
@@ -48,6 +52,10 @@ pub struct Placement {
     pub import_name: String,
     /// An existing test file to imitate.
     pub sample: Option<String>,
+    /// The sample itself says where the code is to be found.
+    pub sets_import_path: bool,
+    /// The repository's tests do without the runner that greenkeep uses, so a new file must too.
+    pub lacks_runner: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -93,7 +101,7 @@ pub struct Raised {
     pub types: Vec<String>,
     /// The last file of the repository that it passed through.
     pub origin: String,
-    /// That file raised it on purpose, as a failed assertion or a refusal of bad input does.
+    /// It was raised on purpose, as a failed assertion or a refusal of bad input does.
     pub is_deliberate: bool,
     pub is_assertion: bool,
 }

@@ -83,6 +83,24 @@ fn a_wrong_result_is_only_proposed() {
 
 #[test]
 #[ignore = "needs Claude Code"]
+fn an_error_that_a_docstring_promises_or_a_mock_raises_is_no_crash() {
+    let promise = STATS.replace("(text):\n", "(text):\n    \"\"\"Blank text gives an IndexError.\"\"\"\n");
+    let mocked = "from unittest import mock\nimport stats\n\ndef test_it():\n    text = mock.Mock()\n    \
+                  text.split.side_effect = IndexError\n    assert stats.first_word(text) == ''\n";
+    let old = "    return text.split()[0]";
+    let new = format!("    try:\n    {old}\n    except IndexError:\n        return \"\"");
+    for (source, reply) in [(&*promise, test("stats.first_word(' ') == ''")), (STATS, Say::code(mocked))] {
+        let api = hunting(&[claim(2, "first_word crashes", Some("IndexError"))]);
+        api.role("test writer", [reply]).role("patcher", [Say::patch("stats.py", old, &new)]);
+        let repo = Repo::python().file("stats.py", source).file("test_stats.py", TESTS);
+        let outcome = &hunt(&repo, &api)["outcomes"][0];
+        assert_eq!(outcome["result"], "proposed", "{outcome:#}");
+        assert!(text(&outcome["reason"]).contains("does not crash"), "{outcome:#}");
+    }
+}
+
+#[test]
+#[ignore = "needs Claude Code"]
 fn a_test_that_passes_on_the_old_code_or_fails_for_another_reason_is_rejected_before_any_fix() {
     let api = hunting(&[claim(2, "first_word crashes on blank text", Some("IndexError"))]);
     let on_import = Say::code("from stats import words\n\ndef test_it():\n    assert words('') == []\n");

@@ -94,6 +94,20 @@ fn each_check_is_fixed_in_one_file_and_a_link_from_the_model_is_refused() {
 }
 
 #[test]
+fn the_manifest_is_not_made_to_need_a_readme_that_an_image_leaves_out() {
+    let greenkeep = Greenkeep::new();
+    for (path, recipe, is_found) in [
+        ("Dockerfile", "COPY pyproject.toml ./\nRUN pip install .\n", false),
+        ("Dockerfile", "COPY pyproject.toml README.md ./\nRUN pip install .\n", true),
+        (".dockerignore", ".git\n**/*.md\n", false),
+    ] {
+        let repo = package().file(path, recipe);
+        let report = greenkeep.report(&["findings", repo.path(), "--only", "readiness"]);
+        assert_eq!(report["findings"][0]["rule"] == "readme", is_found, "{recipe}");
+    }
+}
+
+#[test]
 fn a_fix_that_breaks_the_build_is_not_merged() {
     // The wheel is built from the source archive, which then lacks the README that it names.
     let backend = "[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n[tool.uv.build-backend]\nsource-exclude = ['README.md']\n";

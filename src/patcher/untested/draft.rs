@@ -163,7 +163,9 @@ impl<'a> Draft<'a> {
                 self.tests.steadiness(&self.tests.tree(&self.text)?, &self.ids(recorded))?;
             // Of tests that disturb each other, the first was recorded undisturbed, and may do well alone.
             let spared = usize::from(round == 0 && unsteady.len() > 1);
-            let why = |said| format!("it varies with order, hash seed, time zone, clock or folder: {said}");
+            let why = |said| {
+                format!("it varies with order, hash seed, time zone, clock, folder or variables: {said}")
+            };
             self.drop(
                 unsteady.iter().skip(spared).map(|(id, said)| (kit.name_in(id).to_owned(), why(said))),
             )?;

@@ -21,8 +21,8 @@ const TEST_WRITER: Role = Role {
 
 pub fn patch(task: &Task, gap: &Gap) -> Result<Patch> {
     let workspace = task.job.workspace;
-    let tests = NewTests::at(workspace, &gap.placement.path)?;
-    if let Some(obstacle) = test_file::obstacle(tests, &gap.placement)? {
+    let tests = NewTests::at(workspace, &gap.placement)?;
+    if let Some(obstacle) = test_file::obstacle(tests)? {
         return Ok(Patch::Blocked(obstacle));
     }
     let survivors = survivors(task, tests, gap)?;
@@ -37,7 +37,7 @@ pub fn patch(task: &Task, gap: &Gap) -> Result<Patch> {
 
     let checkout = workspace.checkout();
     let values = [
-        ("file", &*test_file::instructions(task, tests, &gap.placement)?),
+        ("file", &*test_file::instructions(task, tests)?),
         ("module", &listing(&gap.module, &checkout.read(&gap.module)?.unwrap_or_default(), &gap.lines)),
         ("aim", &aim(task, gap, &survivors)?),
         ("last", &last_attempt(task, tests.path)),

@@ -14,8 +14,10 @@ use crate::toolchain::{Access, RunEnding, TestRequest, TestRun};
 const RUNNERS: [&str; 2] = ["pytest<=9.2.0", "coverage<=7.18.0"];
 
 const PLUGIN: &[(&str, &str)] = &[
+    ("greenkeep_bounds.py", include_str!("plugin/greenkeep_bounds.py")),
     ("greenkeep_observe.py", include_str!("plugin/greenkeep_observe.py")),
     ("greenkeep_pytest.py", include_str!("plugin/greenkeep_pytest.py")),
+    ("greenkeep_surroundings.py", include_str!("plugin/greenkeep_surroundings.py")),
     ("greenkeep_trace.py", include_str!("plugin/greenkeep_trace.py")),
 ];
 

@@ -1,5 +1,6 @@
 //! Tests for untested code, through the real Claude Code CLI. Every scripted reply is model-written.
 
+mod forms;
 mod tests_first;
 
 use serde_json::{Value, json};
@@ -86,7 +87,8 @@ fn weak_tests_are_corrected_in_a_retry_and_never_see_the_owners_variables() {
     let repo = Repo::python().file("sizes.py", source).file("checks/setup_test.py", old);
     let weak = "from sizes import size\n\ndef test_size():\n    assert isinstance(size(40), int)\n";
     let strong = "import os\nfrom sizes import size\n\ndef test_size():\n    assert [size(19), size(20)] == []\n    \
-                  assert os.environ.get('SHOP_KEY') == 'guess'\n";
+                  assert os.environ.get('SHOP_KEY', '1') == 'guess'\n\n\
+                  def test_key():\n    assert os.environ.get('SHOP_KEY') is None\n";
     let api = approving();
     api.role("test writer", [Say::code(weak), Say::code(strong)]);
     let config = format!("repos = [{{ path = {:?}, env = [\"SHOP_KEY\"] }}]", repo.path());
@@ -94,7 +96,8 @@ fn weak_tests_are_corrected_in_a_retry_and_never_see_the_owners_variables() {
     let outcome = &greenkeep.report(&["--only", "untested"])["outcomes"][0];
 
     assert_eq!((&outcome["result"], &outcome["attempts"]), (&json!("merged"), &json!(2)), "{outcome:#}");
-    for words in ["+++ b/checks/sizes_test.py", "== [8, 30]", "os.environ.get(\"SHOP_KEY\") is None"] {
+    for words in ["+++ b/checks/sizes_test.py", "== [8, 30]", "os.environ.get(\"SHOP_KEY\", \"1\") == \"1\""]
+    {
         assert!(text(&outcome["diff"]).contains(words), "{words} is not in {outcome:#}");
     }
     let retry = &api.seen_for("test writer")[1].text;
@@ -102,6 +105,7 @@ fn weak_tests_are_corrected_in_a_retry_and_never_see_the_owners_variables() {
         assert!(retry.contains(words), "{words} is not in {retry}");
     }
     assert_eq!(api.seen_for("reviewer").len(), 1);
+    assert!(api.seen_for("reviewer")[0].text.contains("`test_key`: it varies"));
 }
 
 #[test]

@@ -3,25 +3,37 @@
 mod outline;
 mod placement;
 mod recording;
+mod surroundings;
 
 use anyhow::Result;
 
 use super::Python;
-use super::tools::must_install;
 use crate::toolchain::test_kit::{
     Function, Placement, Raised, Recording, Runner, Style, TestKit, Variables, WrittenTest,
 };
 use crate::toolchain::{Linter, TestRun};
 
-const CLOCK: &str = "time-machine<=3.6.0";
+const WITHOUT_PYTEST: &str = "- This project has no pytest, which overrules the above: do not import it or use its \
+    fixtures. Write `unittest.TestCase` classes, but with plain `assert` and not `assertEqual`. Check an error with \
+    `self.assertRaises`, and `round` a float to six places.\n";
+const SET_THE_PATH: &str = "- Set `sys.path` as the test file below does.\n";
+const KEEP_THE_PATH: &str = "- Do not touch `sys.path`.\n";
 
 impl TestKit for Python {
     fn language(&self) -> &'static str {
         "python"
     }
 
-    fn guidance(&self) -> &'static str {
-        include_str!("guidance.md")
+    fn guidance(&self, placement: &Placement) -> String {
+        let path = if placement.sets_import_path { SET_THE_PATH } else { KEEP_THE_PATH };
+        [include_str!("guidance.md"), path, if placement.lacks_runner { WITHOUT_PYTEST } else { "" }].concat()
+    }
+
+    fn missing_dependency(&self, placement: &Placement, text: &str) -> Vec<(u32, String)> {
+        // A bare import goes with the last test that needs it.
+        let needs_pytest = |line: &str| line.contains("pytest") && line != "import pytest";
+        let lines = (1..).zip(text.lines()).filter(|(_, line)| placement.lacks_runner && needs_pytest(line));
+        lines.map(|(number, _)| (number, "it needs pytest, which the project lacks".to_owned())).collect()
     }
 
     fn place(&self, module: &str, function: Option<&str>, suite: &TestRun) -> Result<Option<Placement>> {
@@ -32,7 +44,16 @@ impl TestKit for Python {
             pytest_settings: &self.pytest_settings()?.concat(),
             suite,
         };
-        Ok(layout.place(module, function))
+        let Some(placement) = layout.place(module, function) else { return Ok(None) };
+        let read = |path: &String| self.site.checkout.read(path).ok().flatten().unwrap_or_default();
+        let sample = placement.sample.as_ref().map(read).unwrap_or_default();
+        let is_pytest_known = || {
+            let manifest = format!("{}pyproject.toml", self.project.prefix);
+            !layout.pytest_settings.is_empty()
+                || suite.test_files.files.iter().chain([&manifest]).any(|it| read(it).contains("pytest"))
+        };
+        let lacks_runner = sample.contains("TestCase") && !is_pytest_known();
+        Ok(Some(Placement { sets_import_path: sample.contains("sys.path"), lacks_runner, ..placement }))
     }
 
     fn starter(&self, Placement { import_name, .. }: &Placement, style: Style) -> String {
@@ -79,30 +100,11 @@ impl TestKit for Python {
         recording::failures(&self.site, text, run)
     }
 
-    fn other_surroundings(&self) -> Result<[Variables; 2]> {
-        let interpreter = self.interpreter()?;
-        let clock = self.tools.once("clock", &[&interpreter.stamp(), CLOCK], |folder| {
-            let install = self.tools.run_uv(["pip", "install", "--only-binary=:all:", CLOCK, "--python"])?;
-            must_install(&install.arg(&interpreter.path).arg("--target").arg(folder))
-        })?;
-        let variables = |own: &[(&str, &str)]| {
-            let shared =
-                [recording::PLUGIN, ("GREENKEEP_CLOCK", &*clock.to_string_lossy())].map(recording::variable);
-            own.iter().copied().map(recording::variable).chain(shared).collect()
-        };
-        // Eleven years and half a year on, each at another hour of another weekday.
-        Ok([
-            variables(&[
-                ("PYTHONHASHSEED", "1"),
-                ("TZ", "EAST-13:45"),
-                ("GREENKEEP_SECONDS_LATER", "345648677"),
-                ("GREENKEEP_ELSEWHERE", "1"),
-            ]),
-            variables(&[
-                ("PYTHONHASHSEED", "2"),
-                ("TZ", "WEST+9:30"),
-                ("GREENKEEP_SECONDS_LATER", "15837923"),
-            ]),
-        ])
+    fn other_surroundings(&self) -> Result<Vec<Variables>> {
+        surroundings::others(self)
+    }
+
+    fn plain_start(&self) -> Variables {
+        surroundings::plain_start(self)
     }
 }

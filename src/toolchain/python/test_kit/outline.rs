@@ -22,6 +22,7 @@ struct Definition<'t> {
     /// With its decorators.
     whole: Node<'t>,
     is_class: bool,
+    is_fixture: bool,
 }
 
 pub fn functions(source: &str) -> Vec<Function> {
@@ -66,11 +67,11 @@ fn without_unused_helpers(text: &str) -> Option<String> {
     let all = definitions(tree.root_node(), "", text);
     let is_unused = |it: &&Definition| {
         let name = it.name.to_lowercase();
-        let is_found_by_pytest =
-            ["test", "setup", "teardown", "pytest_"].iter().any(|start| name.starts_with(start))
-                || ["autouse", "name=", "def test"]
-                    .iter()
-                    .any(|words| text[it.whole.byte_range()].contains(words));
+        let is_found_by_pytest = !it.is_fixture
+            && ["test", "setup", "teardown", "pytest_"].iter().any(|start| name.starts_with(start))
+            || ["autouse", "name=", " def test"]
+                .iter()
+                .any(|words| text[it.whole.byte_range()].contains(words));
         !name.contains("::") && !is_found_by_pytest && text.matches(&it.name).count() == 1
     };
     let unused: Vec<Node> = all.iter().filter(is_unused).map(|it| it.whole).collect();
@@ -106,7 +107,7 @@ impl Definition<'_> {
     }
 
     fn is_test(&self) -> bool {
-        !self.is_class && self.own_name().starts_with("test")
+        !self.is_class && !self.is_fixture && self.own_name().starts_with("test")
     }
 }
 
@@ -118,7 +119,9 @@ fn definitions<'t>(block: Node<'t>, prefix: &str, text: &str) -> Vec<Definition<
         let Some(name) = name.map(|name| format!("{prefix}{}", &text[name.byte_range()])) else { continue };
         let body = bare.child_by_field_name("body").filter(|_| bare.kind() == "class_definition");
         let methods = body.map(|body| definitions(body, &format!("{name}::"), text));
-        found.push(Definition { name, whole, is_class: body.is_some() });
+        let decorators = text[whole.start_byte()..bare.start_byte()].lines();
+        let is_fixture = decorators.filter_map(|it| it.split('(').next()).any(|it| it.ends_with("fixture"));
+        found.push(Definition { name, whole, is_class: body.is_some(), is_fixture });
         found.extend(methods.into_iter().flatten());
     }
     found
@@ -161,7 +164,8 @@ fn is_literal(value: Node, text: &str) -> bool {
     let parts = |node| children(node).into_iter().all(|part| is_literal(part, text));
     let field = |name| value.child_by_field_name(name);
     match value.kind() {
-        "integer" | "float" | "true" | "false" | "none" => true,
+        "integer" | "float" | "true" | "false" | "none" | "ellipsis" => true,
+        "keyword_argument" => field("value").is_some_and(|it| is_literal(it, text)),
         "string" => children(value).iter().all(|part| part.kind() != "interpolation"),
         "list"
         | "tuple"
@@ -170,10 +174,12 @@ fn is_literal(value: Node, text: &str) -> bool {
         | "pair"
         | "concatenated_string"
         | "unary_operator"
+        | "binary_operator"
         | "parenthesized_expression" => parts(value),
         "call" => {
             let callee = field("function").map_or("", |callee| &text[callee.byte_range()]);
-            ["set", "approx", "pytest.approx"].contains(&callee) && field("arguments").is_some_and(parts)
+            ["set", "frozenset", "approx", "pytest.approx"].contains(&callee)
+                && field("arguments").is_some_and(parts)
         }
         _ => false,
     }

@@ -50,6 +50,7 @@ impl Layout<'_> {
             path: folder + &name,
             import_name: parts.join("."),
             sample: sample.map(str::to_owned),
+            ..Placement::default()
         })
     }
 

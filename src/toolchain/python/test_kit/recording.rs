@@ -10,7 +10,7 @@ use crate::toolchain::syntax::Splice;
 use crate::toolchain::test_kit::{Correction, Raised, Recording, Runner};
 use crate::toolchain::{Site, TestRun};
 
-pub const PLUGIN: (&str, &str) = ("PYTEST_PLUGINS", "greenkeep_observe");
+const PLUGINS: (&str, &str) = ("PYTEST_PLUGINS", "greenkeep_observe,greenkeep_bounds");
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -23,7 +23,7 @@ enum Observation {
 pub fn record(site: &Site, text: &str, run: Runner) -> Result<Recording> {
     let watch = |(number, it): (usize, outline::Expectation)| {
         let arguments = format!("{number}, ({}), '{}', ({})", it.actual, it.operator, it.expected);
-        Splice { bytes: it.bytes, text: format!("__import__('{}').seen({arguments})", PLUGIN.1) }
+        Splice { bytes: it.bytes, text: format!("__import__('greenkeep_observe').seen({arguments})") }
     };
     let watched: Vec<Splice> = outline::expectations(text).into_iter().enumerate().map(watch).collect();
     let (run, observations) = observe(site, &Splice::apply_all(text, &watched), run)?;
@@ -45,7 +45,7 @@ fn observe(site: &Site, text: &str, run: Runner) -> Result<(TestRun, Vec<Observa
     // Read through the handle, since the tests could put a link in the file's place.
     let log = tempfile::NamedTempFile::new_in(site.scratch())?;
     let run =
-        run(text, [PLUGIN, ("GREENKEEP_OBSERVATIONS", &log.path().to_string_lossy())].map(variable).into())?;
+        run(text, [PLUGINS, ("GREENKEEP_OBSERVATIONS", &log.path().to_string_lossy())].map(variable).into())?;
     let observations = serde_json::Deserializer::from_reader(std::io::BufReader::new(log)).into_iter();
     Ok((run, observations.map_while(Result::ok).collect()))
 }
