@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::io::{Read, Seek, SeekFrom};
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::JoinHandle;
-use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -48,15 +47,10 @@ impl DryRuns {
         let (stop, stopped) = mpsc::channel();
         // The child dies with the thread that started it, so that thread stays with it.
         let thread = std::thread::spawn(move || {
-            let running = command.spawn()?;
-            while stopped.try_recv().is_err() {
-                match running.status_within(Duration::from_millis(100))? {
-                    Some(Status::Exited(code)) => return Ok(Some(code)),
-                    Some(_) => break,
-                    None => {}
-                }
-            }
-            Ok(None)
+            Ok(match command.spawn()?.wait_or_wind_down(|| stopped.try_recv().is_ok()) {
+                Some(Status::Exited(code)) => Some(code),
+                _ => None,
+            })
         });
         let progress = Progress { running: true, ..Progress::default() };
         *slot = Some(DryRun { log, stop, thread: Some(thread), progress });

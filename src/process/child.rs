@@ -117,6 +117,21 @@ impl Running {
         self.finish(status)
     }
 
+    /// For a child that ends children of its own, which a kill would leave running. `None` if it was stopped.
+    pub fn wait_or_wind_down(self, is_stopped: impl Fn() -> bool) -> Option<Status> {
+        self.family.spare();
+        while !is_stopped() {
+            match self.status_within(Duration::from_millis(100)) {
+                Ok(None) => {}
+                Ok(Some(Status::TooMuchOutput)) | Err(_) => break,
+                Ok(ended) => return ended,
+            }
+        }
+        self.family.ask_to_end();
+        let _ = self.exit.recv_timeout(Duration::from_secs(5));
+        None
+    }
+
     /// How the child ended, if it ends within `patience`. An ending is reported once.
     pub fn status_within(&self, patience: Duration) -> Result<Option<Status>> {
         let exit = self.exit.recv_timeout(patience);

@@ -65,6 +65,23 @@ pub(super) fn spawn(command: &mut Command, may_daemonize: bool) -> Result<io::Re
     }))
 }
 
+impl Family {
+    /// From now on a signal to greenkeep does not kill it.
+    pub(super) fn spare(&self) {
+        groups().retain(|&group| group != self.group);
+    }
+
+    pub(super) fn ask_to_end(&self) {
+        #[cfg(unix)]
+        // SAFETY: a plain system call.
+        unsafe {
+            libc::killpg(self.group as libc::pid_t, libc::SIGTERM)
+        };
+        #[cfg(windows)]
+        kill_group(self.group);
+    }
+}
+
 impl Drop for Family {
     fn drop(&mut self) {
         kill_group(self.group);

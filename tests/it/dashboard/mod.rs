@@ -204,6 +204,28 @@ fn a_dry_runs_log_can_be_read_while_it_runs_and_it_can_be_stopped() {
 }
 
 #[test]
+fn a_dry_runs_tests_end_with_it_also_when_the_dashboard_is_interrupted() {
+    let (repo, greenkeep) = (Repo::named("slow").file("Makefile", ""), Greenkeep::new());
+    let lock = greenkeep.write("lock", "");
+    let test = format!("flock {} sleep 300; true", lock.display());
+    let entry =
+        format!("repos = [{{ path = {:?}, sandbox = false, commands.test = {test:?} }}]", repo.path());
+    let greenkeep = greenkeep.config(&entry);
+    let is_testing = || std::fs::File::open(&lock).unwrap().try_lock().is_err();
+    let mut dashboard = Dashboard::start(&greenkeep, 0);
+    assert_eq!(dashboard.post("/api/dry-run", ""), 200);
+    assert!(eventually(is_testing));
+    assert_eq!(dashboard.post("/api/dry-run/stop", ""), 200);
+    assert!(eventually(|| !is_testing()));
+
+    assert_eq!(dashboard.post("/api/dry-run", ""), 200);
+    assert!(eventually(is_testing));
+    assert!(Command::new("kill").arg(dashboard.process.id().to_string()).status().unwrap().success());
+    assert!(dashboard.process.wait().unwrap().success());
+    assert!(eventually(|| !is_testing()));
+}
+
+#[test]
 fn another_programs_port_is_passed_over_and_a_running_dashboard_restarts_only_on_yes() {
     let greenkeep = Greenkeep::new();
     let other = TcpListener::bind("127.0.0.1:0").unwrap();
