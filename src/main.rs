@@ -39,5 +39,7 @@ mod workspace;
 pub mod services;
 
 fn main() -> std::process::ExitCode {
+    // SAFETY: no thread has been started yet.
+    unsafe { config::adopt_routes() };
     cli::main()
 }

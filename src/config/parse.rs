@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
+use url::Url;
 
 use crate::failure::usage;
 
@@ -32,7 +33,7 @@ pub fn parse<T: DeserializeOwned>(name: &str, text: &str) -> Result<T> {
     }
     toml::from_str(text).map_err(|error| {
         let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-        let (message, hint) = unknown_name(error.message()).unwrap_or_else(|| {
+        let (message, hint) = unknown_name::<T>(error.message()).unwrap_or_else(|| {
             let shown = text.lines().nth(line - 1).unwrap_or_default();
             (in_plain_words(error.message().trim()), format!("the line reads: {}", show_oddities(shown)))
         });
@@ -57,16 +58,24 @@ fn in_plain_words(message: &str) -> String {
 }
 
 /// serde says: unknown field `x`, expected one of `a`, `b`.
-fn unknown_name(message: &str) -> Option<(String, String)> {
+fn unknown_name<T: DeserializeOwned>(message: &str) -> Option<(String, String)> {
     let what = [("unknown field", "key"), ("unknown variant", "value")]
         .into_iter()
         .find_map(|(start, what)| message.starts_with(start).then_some(what))?;
     let mut names = message.split('`').skip(1).step_by(2);
     let given = names.next()?;
     let known: Vec<&str> = names.collect();
+    // TOML gives a line that is added at the end of a file to the last table.
+    let at_top = || toml::from_str::<T>(&format!("{given} = 0")).err();
+    let is_word = !given.is_empty() && given.chars().all(|it| it.is_ascii_lowercase() || it == '_');
+    if what == "key" && is_word && !at_top().is_some_and(|it| it.message().starts_with("unknown field")) {
+        let hint = "move it to the top of the file, above the first line in square brackets";
+        return Some((format!("`{given}` does not belong in this table"), hint.to_owned()));
+    }
     let likeness = |name: &str| strsim::jaro_winkler(&given.to_lowercase(), name);
     let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
-    let hint = format!("did you mean `{nearest}`? Known here: {}", known.join(", "));
+    let guess = if likeness(nearest) > 0.0 { format!("did you mean `{nearest}`? ") } else { String::new() };
+    let hint = format!("{guess}Known here: {}", known.join(", "));
     Some((format!("unknown {what} `{}`", show_oddities(given)), hint))
 }
 
@@ -118,6 +127,17 @@ pub fn variable<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Str
     ))
 }
 
+/// `localhost:3000` is a valid URL too, with the scheme `localhost`.
+pub fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
+    let url = Url::parse(&String::deserialize(deserializer)?).ok();
+    url.filter(|url| matches!(url.scheme(), "http" | "https"))
+        .ok_or_else(|| D::Error::custom("expected a web address that starts with https:// or http://"))
+}
+
+pub fn optional_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {
+    address(deserializer).map(Some)
+}
+
 pub fn share<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
     let share = f64::deserialize(deserializer)?;
     if (0.0..=1.0).contains(&share) {
@@ -153,6 +173,32 @@ mod tests {
         );
         let said = complaint::<Config>("repos = [\n\"a/b\",\n{ path = \"x\", hnut = true }]");
         assert!(said.starts_with("f.toml:3: unknown key `hnut`; did you mean `hunt`?"), "{said}");
+    }
+
+    #[test]
+    fn a_key_that_was_added_below_a_table_is_sent_to_the_top() {
+        let said = complaint::<Config>("[[repos]]\npath = 'a/b'\nbudget = 5");
+        assert!(said.starts_with("f.toml:3: `budget` does not belong in this table; move it"), "{said}");
+        assert!(complaint::<Policy>("[limits]\nforbidden_paths = ['a']").contains("move it to the top"));
+    }
+
+    #[test]
+    fn a_value_that_would_silently_do_nothing_is_refused() {
+        for (text, words) in [
+            ("model.base_url = 'localhost:11434/v1'", "starts with https://"),
+            ("forges = [{ kind = 'gitea', url = 'git.a.test:3000' }]", "starts with https://"),
+            ("repos = [{ path = 'a/b', env = ['$KEY'] }]", "bare names"),
+            ("repos = [{ path = 'a/b', env = ['KEY=made-up-value'] }]", "bare names"),
+            ("repos = [{ path = 'a/b', timeout_minutes = 0 }]", "1 or more"),
+        ] {
+            let said = crate::mask::apply(&complaint::<Config>(text));
+            assert!(said.contains(words) && !said.contains("made-up-value"), "{said}");
+        }
+    }
+
+    #[test]
+    fn a_value_like_no_other_gets_no_guess() {
+        assert!(complaint::<Policy>("categories.bugfix.max_level = ''").contains("``; Known here: reject"));
     }
 
     #[test]

@@ -174,10 +174,16 @@ impl Forbidden {
     }
 }
 
+fn matches_nothing(pattern: &str) -> bool {
+    let pattern = pattern.trim().replace('\\', "/");
+    let inside = pattern.trim_end_matches('/').trim_start_matches("./").trim_start_matches('/');
+    inside.split('/').any(|part| matches!(part, "" | "." | ".." | "~"))
+}
+
 impl<'de> Deserialize<'de> for Forbidden {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let patterns = Vec::<String>::deserialize(deserializer)?;
-        if patterns.iter().any(|pattern| pattern.starts_with('!')) {
+        if patterns.iter().any(|pattern| pattern.trim().starts_with('!')) {
             return Err(Error::custom("a pattern cannot start with `!`: list only what is forbidden"));
         }
         let is_unseen = |it: char| it != ' ' && it.is_whitespace() || "\u{200b}\u{2060}\u{feff}".contains(it);
@@ -187,6 +193,11 @@ impl<'de> Deserialize<'de> for Forbidden {
         {
             return Err(Error::custom(format!(
                 "the pattern {odd:?} is empty, holds an invisible character, or is several in one pair of quotes"
+            )));
+        }
+        if let Some(odd) = patterns.iter().find(|it| matches_nothing(it)) {
+            return Err(Error::custom(format!(
+                "the pattern {odd:?} matches no file: give a path from the repository's top, or \"*\" for all"
             )));
         }
         Self::new(patterns.iter().map(String::as_str)).map_err(Error::custom)
@@ -249,7 +260,9 @@ mod tests {
         assert!(with("cafe\u{301}").unwrap().forbids("caf\u{e9}/a.py"));
         assert!(with("caf\u{e9}").unwrap().forbids("cafe\u{301}/a.py"));
         assert!(with("*.{sql,db}").unwrap().forbids("a.db"));
-        for pattern in ["billing, auth", "", "billing\u{200b}", "my\u{a0}data"] {
+        for pattern in
+            ["billing, auth", "", "billing\u{200b}", "my\u{a0}data", ".", "/", "../src", "~/a/src", "a//b"]
+        {
             assert!(with(pattern).unwrap_err().to_string().contains(":1: the pattern"), "{pattern:?}");
         }
     }

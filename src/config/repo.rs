@@ -153,6 +153,18 @@ impl<'de> Visitor<'de> for EntryVisitor {
         {
             return Err(Error::custom("`tests` must be a folder inside the repository"));
         }
+        if let Some(odd) = settings.env.iter().find(|name| name.contains(['=', '$', ',', ' '])) {
+            // Its value would show in the line that the error quotes.
+            if odd.contains('=') {
+                crate::mask::register(odd);
+            }
+            return Err(Error::custom(
+                "`env` lists bare names, such as \"DATABASE_URL\"; values go in `env_file`",
+            ));
+        }
+        if settings.timeout_minutes == 0 {
+            return Err(Error::custom("`timeout_minutes` must be 1 or more"));
+        }
         Ok(Entry::Table(Box::new(settings)))
     }
 }

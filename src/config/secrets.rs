@@ -39,6 +39,17 @@ impl Secrets {
         self.from_file.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
     }
 
+    /// Takes note of a line that was added to the env file.
+    pub fn note_saved(&mut self, name: &str, value: &str) {
+        self.from_file.insert(name.to_owned(), value.to_owned());
+    }
+
+    /// With the env file's values over the shell's, as a run from cron has them.
+    pub fn saved_first(mut self) -> Self {
+        self.on_trial.extend(self.from_file.clone());
+        self
+    }
+
     /// With this value over any other, to try it out.
     pub fn with(mut self, name: &str, value: &str) -> Self {
         self.on_trial.insert(name.to_owned(), value.to_owned());

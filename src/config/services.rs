@@ -16,6 +16,7 @@ pub struct ModelSettings {
     pub review_name: String,
     /// For the `openai` backend, such as "http://127.0.0.1:11434/v1".
     #[schemars(with = "Option<String>")]
+    #[serde(deserialize_with = "parse::optional_address")]
     pub base_url: Option<Url>,
     /// For the `openai` backend: the name of the variable that holds the key.
     #[serde(deserialize_with = "parse::variable")]
@@ -53,6 +54,7 @@ pub struct ForgeSettings {
     pub kind: ForgeKind,
     /// The address of the forge's web pages.
     #[schemars(with = "String")]
+    #[serde(deserialize_with = "parse::address")]
     pub url: Url,
     /// The name of the variable that holds the token.
     #[serde(default, deserialize_with = "parse::variable")]

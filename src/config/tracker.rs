@@ -12,6 +12,7 @@ pub struct TrackerSettings {
     pub project: Option<String>,
     /// For Jira: the site, such as "https://example.atlassian.net".
     #[schemars(with = "Option<String>")]
+    #[serde(deserialize_with = "super::parse::optional_address")]
     pub url: Option<Url>,
     /// For Jira: the address of the account that made the token.
     pub email: Option<String>,
@@ -28,6 +29,18 @@ pub struct TrackerSettings {
     pub in_review: Option<String>,
     /// For Jira: the type of a proposed ticket.
     pub issue_type: String,
+}
+
+impl TrackerSettings {
+    /// `None` for the forge's issues, which need no token of their own.
+    pub fn token_variable(&self) -> Option<&str> {
+        let usual = match self.kind {
+            TrackerKind::Forge => return None,
+            TrackerKind::Linear => "LINEAR_API_KEY",
+            TrackerKind::Jira => "JIRA_API_TOKEN",
+        };
+        Some(self.token_env.as_deref().unwrap_or(usual))
+    }
 }
 
 impl Default for TrackerSettings {

@@ -5,6 +5,7 @@ pub mod config_file;
 pub mod files;
 pub mod forge;
 pub mod runner;
+pub mod unsaved;
 
 use std::path::Path;
 

@@ -140,15 +140,12 @@ fn a_new_user_gets_from_the_archive_to_a_merged_fix() {
         remote.url,
         gitea.keeper.token
     ));
-    // As cron would: with no token and no program on PATH.
-    shell(
-        fs::read_to_string(schedulers.crontab())
-            .unwrap()
-            .rsplit("* ")
-            .next()
-            .unwrap()
-            .trim_end_matches(">/dev/null 2>&1\n"),
-    );
+    // As cron would: with no token, no way to the package index and no program on PATH.
+    let table = fs::read_to_string(schedulers.crontab()).unwrap();
+    shell(&format!(
+        "env -i HOME=$HOME GREENKEEP_CLAUDE=$GREENKEEP_CLAUDE DBUS_SESSION_BUS_ADDRESS=$DBUS_SESSION_BUS_ADDRESS {}",
+        table.rsplit("* ").next().unwrap().trim_end_matches(">/dev/null 2>&1\n")
+    ));
     assert_eq!(remote.pulls().last().unwrap()["merged"], true);
     shell("cd project && git pull -q && cat greeting.py").says("return \"hello\"");
     shell(".local/bin/greenkeep-ui --help && cat .local/share/man/man1/greenkeep.1")

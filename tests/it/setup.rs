@@ -142,10 +142,16 @@ fn a_person_answers_every_question_and_a_second_run_changes_nothing() {
         .answer("verify.yml?", "y\r")
         .answer("CODEOWNERS?", "y\r")
         .answer("hourly run?", "\r")
+        .answer("Save in the env file?", "\r")
+        .answer("GREENKEEP_CLAUDE. Save", "\r")
         .expect("Enable Status Check")
         .exits(0);
     let (config, secrets) = (read(&greenkeep, CONFIG), read(&greenkeep, ENV));
-    assert_eq!(secrets, format!("GITEA_TOKEN='{}'\nJIRA_API_TOKEN='made-up-token'\n", gitea.keeper.token));
+    assert!(
+        secrets
+            .starts_with(&format!("GITEA_TOKEN='{}'\nJIRA_API_TOKEN='made-up-token'\n", gitea.keeper.token))
+    );
+    assert!(secrets.contains("PIP_AUDIT_") && !secrets.contains("GREENKEEP_CLAUDE"));
     assert_eq!(greenkeep.home().join(ENV).metadata().unwrap().permissions().mode() & 0o777, 0o600);
     assert!(config.contains(&gitea.config()) && config.contains(r#"in_review = "Check""#), "{config}");
     assert!(![config.clone(), terminal.text()].concat().contains(&gitea.keeper.token));
@@ -200,5 +206,46 @@ fn cron_keeps_its_other_lines_and_doctor_flags_a_required_approval_and_a_revoked
     assert!(
         checks(&greenkeep.run(&["doctor", "--json"]).exits(1), "token").contains("then run `greenkeep init")
     );
+    let mut in_shell = greenkeep.command(&["doctor", "--json"]);
+    let doctor = Ran::from(in_shell.env("GITEA_TOKEN", token).output().unwrap());
+    assert!(checks(&doctor, "token").starts_with("failed"), "cron has only the saved token");
+    assert!(checks(&doctor, "variables").contains("lacks this shell's GREENKEEP_CLAUDE"));
     init(&[]).says("GITEA_TOKEN was saved");
+
+    fs::write(schedulers.crontab(), "0 4 * * * backup\n17 * * * * /no/such/greenkeep --push\n").unwrap();
+    assert!(checks(&greenkeep.run(&["doctor", "--json"]), "schedule").starts_with("warning"));
+    init(&[]);
+    assert_eq!(fs::read_to_string(schedulers.crontab()).unwrap(), table);
+    greenkeep
+        .run(&["init", "--yes", "--config", "other.toml", repo.path()])
+        .exits(1)
+        .says("not ~/other.toml");
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_token_for_one_repository_never_replaces_the_one_that_another_needs() {
+    let (greenkeep, _schedulers) = machine();
+    let [(first, one), (second, other)] = [(); 2].map(|()| {
+        let (local, remote) = on_gitea(with_suite("true"));
+        (local, remote.maintainer("bot").token)
+    });
+    let init = |repo: &Repo, token: &str| {
+        let mut command = greenkeep.command(&["init", "--yes", "--runner", "none", repo.path()]);
+        Ran::from(command.env("GITEA_TOKEN", token).output().unwrap())
+    };
+    init(&first, &one).exits(0);
+    init(&second, &other).exits(1).says(&format!("does not work for {}", first.path()));
+    assert_eq!(read(&greenkeep, ENV), format!("GITEA_TOKEN='{one}'\n"));
+}
+
+#[test]
+fn an_index_in_the_env_file_reaches_an_install_unless_the_shell_names_another() {
+    let repo = with_suite("true");
+    let commands = "{ install = 'echo from $GOPROXY; false' }";
+    let greenkeep =
+        Greenkeep::new().config(&format!("repos = [{{ path = {:?}, commands = {commands} }}]", repo.path()));
+    greenkeep.write(ENV, "GOPROXY=older\nGOPROXY=file\n");
+    greenkeep.run(&[]).exits(1).says("from file");
+    greenkeep.env("GOPROXY", "shell").run(&[]).exits(1).says("from shell");
 }

@@ -9,7 +9,7 @@ use crate::clone::Remote;
 use crate::config::{ForgeKind, ForgeSettings};
 use crate::failure::{problem, usage};
 use crate::forge::{self, Forge, Repository};
-use crate::setup::forge as setup;
+use crate::setup::{forge as setup, unsaved};
 
 pub struct Hosted {
     pub forge: Arc<dyn Forge>,
@@ -47,6 +47,11 @@ impl Init<'_> {
             Some(name) => self.with_token(name, &setup::token_advice(&settings), connect),
             None => connect(&self.run.secrets),
         }?;
+        if let Some((fault, remedy)) =
+            unsaved::forge_token(&self.run.paths, &settings, &self.run.secrets, &self.settings.path)
+        {
+            tracing::warn!("{fault}; {remedy}");
+        }
         // Kept only now, so that a wrong answer is asked for again.
         self.new_forge = is_new.then(|| settings.clone());
         let Hosted { kind, user, forge, .. } = &hosted;

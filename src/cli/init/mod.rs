@@ -141,7 +141,11 @@ impl Init<'_> {
         } else {
             "was updated in"
         };
-        let state = if self.settings.enabled { "" } else { ", disabled until its tests pass" };
+        let state = match self.settings.enabled {
+            false => ", disabled until its tests pass",
+            true if place.is_some() && !self.keeps_running(place) => ", and is now enabled",
+            true => "",
+        };
         self.say("config", format!("{} {verb} {}{state}", self.settings.path, short(&path)))
     }
 

@@ -5,9 +5,11 @@ use clap::ValueEnum;
 
 use super::Init;
 use super::forge::Hosted;
+use crate::config::{Config, is_route};
 use crate::failure::problem;
 use crate::setup::files::{self, Extra, NewFile};
 use crate::setup::runner::{self, Firing, Runner};
+use crate::setup::{short, unsaved};
 
 impl Init<'_> {
     pub(super) fn offer_files(&mut self, hosted: Option<&Hosted>) -> Result<()> {
@@ -37,7 +39,13 @@ impl Init<'_> {
         let chosen = match (self.args.runner, installed) {
             (Some(named @ (Runner::Ci | Runner::Daemon | Runner::None)), _) | (Some(named), None) => named,
             (_, Some(installed)) => {
-                return self.say("runner", format!("{} runs greenkeep already", names(&installed).0));
+                if let Some((fault, remedy)) =
+                    installed.other_config(&self.run.paths, self.global.config.as_deref())
+                {
+                    return Err(problem(fault, remedy));
+                }
+                self.say("runner", format!("{} runs greenkeep already", names(&installed.runner).0))?;
+                return self.offer_variables();
             }
             (None, None) => {
                 let named: Vec<_> = runner::available().into_iter().map(|it| (it, names(&it).1)).collect();
@@ -67,7 +75,25 @@ impl Init<'_> {
                 };
             }
         };
-        self.say("runner", words)
+        self.say("runner", words)?;
+        if matches!(chosen, Runner::Systemd | Runner::Cron) { self.offer_variables() } else { Ok(()) }
+    }
+
+    /// A login is saved only on a typed yes, since the hourly run would spend money with it.
+    fn offer_variables(&mut self) -> Result<()> {
+        let config = Config { repos: vec![self.settings.clone()], ..self.run.config.clone() };
+        let (routes, others): (Vec<_>, Vec<_>) =
+            unsaved::variables(&config, &self.run.secrets).into_iter().partition(|name| is_route(name));
+        for (names, default) in [(routes, true), (others, false)].into_iter().filter(|it| !it.0.is_empty()) {
+            let lack = format!("hourly run lacks this shell's {}", names.join(", "));
+            if self.ask.confirm(&format!("The {lack}. Save in the env file?"), default)? {
+                let pair = |name: String| self.run.secrets.plain(&name).map(|value| (name, value));
+                self.save("variables", &names.into_iter().filter_map(pair).collect::<Vec<_>>())?;
+            } else if self.ask.takes_defaults {
+                tracing::warn!("the {lack}; add what it needs to {}", short(&self.run.paths.env_file()));
+            }
+        }
+        Ok(())
     }
 
     fn write(&mut self, file: &NewFile) -> Result<()> {

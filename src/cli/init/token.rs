@@ -4,11 +4,14 @@ use anyhow::Result;
 use secrecy::ExposeSecret;
 
 use super::Init;
-use crate::config::Secrets;
-use crate::failure::Failure;
+use crate::clone::Source;
+use crate::config::{RepoSettings, Secrets};
+use crate::failure::{Failure, problem};
 use crate::run::Trouble;
 use crate::setup::config_file::save_secret;
+use crate::setup::forge::check_rights;
 use crate::setup::short;
+use crate::{forge, tracker};
 
 impl Init<'_> {
     /// Tries the env file's token, then the shell's, then what is typed. Only one that works is saved.
@@ -27,16 +30,14 @@ impl Init<'_> {
         loop {
             let secrets =
                 token.iter().fold(self.run.secrets.clone(), |secrets, token| secrets.with(name, token));
-            let error = match connect(&secrets) {
+            let error = match connect(&secrets).and_then(|it| self.spare_others(name, &secrets).map(|()| it))
+            {
                 Ok(connected) => {
                     self.run.secrets = secrets;
                     if let Some(token) = token.filter(|token| Some(token) != saved.as_ref()) {
-                        let file = self.run.paths.env_file();
-                        save_secret(&file, name, &token)?;
-                        self.say(
-                            "token",
-                            format!("{name} was saved in {}, which only you can read", short(&file)),
-                        )?;
+                        self.save("token", &[(name.to_owned(), token)])?;
+                    } else if saved != in_shell {
+                        self.say("token", format!("the saved {name} works, so this shell's was not saved"))?;
                     }
                     return Ok(connected);
                 }
@@ -53,14 +54,54 @@ impl Init<'_> {
                     }
                     let typed = self.ask.secret(&format!("{name} (Enter to skip)"))?;
                     if typed.is_empty() {
-                        return Err(crate::failure::problem(
-                            message,
-                            format!("{advice}, and set {name} to it"),
-                        ));
+                        return Err(problem(message, format!("{advice}, and set {name} to it")));
                     }
                     Some(typed)
                 }
             };
+        }
+    }
+
+    pub(super) fn save(&mut self, step: &str, pairs: &[(String, String)]) -> Result<()> {
+        let file = self.run.paths.env_file();
+        for (name, value) in pairs {
+            save_secret(&file, name, value)?;
+            self.run.secrets.note_saved(name, value);
+        }
+        let names: Vec<&str> = pairs.iter().map(|(name, _)| name.as_str()).collect();
+        let verb = if names.len() == 1 { "was" } else { "were" };
+        self.say(
+            step,
+            format!("{} {verb} saved in {}, which only you can read", names.join(", "), short(&file)),
+        )
+    }
+
+    /// A token can be made for one repository alone, and the one that it replaces is lost for good.
+    fn spare_others(&self, name: &str, new: &Secrets) -> Result<()> {
+        let Some(saved) = new.saved(name).filter(|saved| new.plain(name).as_ref() != Some(saved)) else {
+            return Ok(());
+        };
+        let (old, config) = (new.clone().with(name, &saved), &self.run.config);
+        let reach = |repo: &RepoSettings, secrets: &Secrets| -> Result<()> {
+            if repo.tracker.as_ref().is_some_and(|it| it.token_variable() == Some(name)) {
+                tracker::connect(repo.tracker.as_ref(), None, secrets)?
+                    .map(|it| it.statuses())
+                    .transpose()?;
+            } else if let Some(remote) = Source::resolve(&repo.path)?.remote
+                && let Some((settings, _)) = forge::locate(&remote, &config.forges)
+                && forge::token_variables(&settings).contains(&name)
+            {
+                forge::connect(&remote, &config.forges, secrets)?.map(|it| check_rights(&*it)).transpose()?;
+            }
+            Ok(())
+        };
+        let mut others = config.repos.iter().filter(|repo| repo.path != self.settings.path);
+        match others.find(|repo| reach(repo, new).is_err() && reach(repo, &old).is_ok()) {
+            Some(repo) => Err(problem(
+                format!("the new {name} does not work for {}, so the saved one is kept", repo.path),
+                "use one token that works for both",
+            )),
+            None => Ok(()),
         }
     }
 }

@@ -26,7 +26,7 @@ impl Init<'_> {
         let is_same = kind == earlier.kind;
         let mut settings =
             if is_same { earlier } else { TrackerSettings { kind, ..TrackerSettings::default() } };
-        let (variable, advice) = match kind {
+        let advice = match kind {
             TrackerKind::Forge => {
                 self.settings.tracker.take_if(|_| !is_same);
                 return match hosted.map(|hosted| hosted.repository.has_issues) {
@@ -37,20 +37,20 @@ impl Init<'_> {
                     None => Ok(()),
                 };
             }
-            TrackerKind::Linear => ("LINEAR_API_KEY", "make a personal API key in Linear's settings"),
+            TrackerKind::Linear => "make a personal API key in Linear's settings",
             TrackerKind::Jira => {
                 settings.url =
                     Some(self.ask_url("The Jira site", settings.url.as_ref().map_or("", |it| it.as_str()))?);
                 settings.email = Some(
                     self.ask.text("Your account's email address", settings.email.as_deref().unwrap_or(""))?,
                 );
-                ("JIRA_API_TOKEN", "make an API token without scopes in your Atlassian account")
+                "make an API token without scopes in your Atlassian account"
             }
         };
         let project = settings.project.as_deref().unwrap_or("");
         settings.project = Some(self.ask.text("The key of the team or project, such as ENG", project)?);
         let (name, user, statuses) =
-            self.with_token(settings.token_env.as_deref().unwrap_or(variable), advice, |secrets| {
+            self.with_token(settings.token_variable().unwrap_or_default(), advice, |secrets| {
                 let tracker =
                     tracker::connect(Some(&settings), None, secrets)?.context("there is no such tracker")?;
                 Ok((tracker.name(), tracker.user()?, tracker.statuses()?))

@@ -11,8 +11,8 @@ use crate::config::{Config, Paths, Secrets};
 use crate::model::Models;
 use crate::process::Protection;
 use crate::run::pause;
-use crate::setup::runner::{self, Runner};
-use crate::setup::{quoted, short};
+use crate::setup::runner::{Installed, Runner};
+use crate::setup::{quoted, short, unsaved};
 use crate::state::State;
 use crate::{git, toolchain};
 
@@ -80,18 +80,26 @@ pub fn model(config: &Config, secrets: &Secrets) -> Check {
     }
 }
 
+pub fn variables(paths: &Paths, config: &Config, secrets: &Secrets) -> Option<Check> {
+    let names = Vec::from_iter(unsaved::variables(config, secrets)).join(", ");
+    let fix = format!("run `greenkeep init` in a checkout, or add them to {}", short(&paths.env_file()));
+    (!names.is_empty())
+        .then(|| Check::warning("variables", format!("the hourly run lacks this shell's {names}"), fix))
+}
+
 /// The pause, the schedule and the last run.
-pub fn runs(paths: &Paths) -> [Check; 3] {
+pub fn runs(paths: &Paths, installed: Option<&Installed>, config: Option<&Path>) -> [Check; 3] {
     let paused = match pause::reason(paths) {
         Some(why) => Check::warning("pause", format!("paused: {why}"), "run `greenkeep resume`"),
         None => Check::ok("pause", "not paused"),
     };
-    let schedule = match runner::installed(paths) {
-        Some(Runner::Systemd) => Check::ok("schedule", "the systemd timer is enabled"),
+    let schedule = match installed.map(|it| (it.runner, it.other_config(paths, config))) {
+        Some((_, Some((fault, remedy)))) => Check::warning("schedule", fault, remedy),
+        Some((Runner::Systemd, _)) => Check::ok("schedule", "the systemd timer is enabled"),
         Some(_) => Check::ok("schedule", "your crontab runs greenkeep"),
         None => Check::warning(
             "schedule",
-            "neither a systemd timer nor your crontab runs greenkeep",
+            "neither a systemd timer nor your crontab runs an installed greenkeep",
             "run `greenkeep init` in a checkout, unless `greenkeep daemon` or a CI job does the runs",
         ),
     };

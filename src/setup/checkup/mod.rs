@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::short;
+use super::{runner, short};
 use crate::clone::Source;
 use crate::config::{Config, Paths, Secrets};
 use crate::run::Trouble;
@@ -64,7 +64,7 @@ impl Check {
 pub fn examine(paths: &Paths, named: Option<&Path>, mut done: impl FnMut(Check) -> Result<()>) -> Result<()> {
     let file = named.map_or(paths.config_file(), Path::to_owned);
     let edit = |file: &Path| format!("run `$EDITOR {}`", super::quoted(&short(file)));
-    let (config, secrets) = (Config::load(paths, named), Secrets::load(paths));
+    let (config, secrets) = (Config::load(paths, named), Secrets::load(paths).map(Secrets::saved_first));
     done(match &config {
         Err(error) => Check::after("config", error, &edit(&file)),
         Ok(config) if config.repos.is_empty() => Check::warning(
@@ -82,8 +82,10 @@ pub fn examine(paths: &Paths, named: Option<&Path>, mut done: impl FnMut(Check) 
     if let (Ok(config), Ok(secrets)) = (&config, &secrets) {
         done(machine::model(config, secrets))?;
     }
-    machine::runs(paths).into_iter().try_for_each(&mut done)?;
+    let installed = runner::installed(paths);
+    machine::runs(paths, installed.as_ref(), named).into_iter().try_for_each(&mut done)?;
     let (Ok(config), Ok(secrets)) = (&config, &secrets) else { return Ok(()) };
+    installed.and_then(|_| machine::variables(paths, config, secrets)).into_iter().try_for_each(&mut done)?;
     stray_focus(config).try_for_each(|name| {
         done(Check::warning("config", format!("`focus` names {name}, which is not in `repos`"), edit(&file)))
     })?;

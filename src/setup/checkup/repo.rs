@@ -10,7 +10,7 @@ use crate::config::{Config, ForgeKind, POLICY_FILE, Paths, Policy, RepoSettings,
 use crate::failure::problem;
 use crate::forge::{self, Forge};
 use crate::setup::forge::{approval_conflict, check_rights, protection_advice};
-use crate::setup::{quoted, short};
+use crate::setup::{quoted, short, unsaved};
 use crate::state::State;
 use crate::tracker::{self, Status};
 
@@ -37,7 +37,7 @@ pub fn examine(paths: &Paths, config: &Config, secrets: &Secrets, settings: &Rep
                 "token",
                 format!("{user} may push to {} and open pull requests", forge.name()),
             ));
-            checks.extend(token_reaches_timers(paths, config, secrets, &source, &init));
+            checks.extend(token_reaches_timers(paths, config, secrets, &source, &settings.path));
             checks.push(protection(&*forge, kind, &user, &repository.default_branch));
             checks.push(tickets(settings, forge, repository.has_issues, secrets).map_or_else(
                 |error| Check::after("tracker", &error, &format!("or {init}")),
@@ -77,12 +77,11 @@ fn token_reaches_timers(
     config: &Config,
     secrets: &Secrets,
     source: &Source,
-    init: &str,
+    repo: &str,
 ) -> Option<Check> {
     let (settings, _) = forge::locate(source.remote.as_ref()?, &config.forges)?;
-    let is_saved = forge::token_variables(&settings).iter().any(|name| secrets.saved(name).is_some());
-    let detail = format!("it is not in {}, so a timer or cron may not find it", short(&paths.env_file()));
-    (!is_saved).then(|| Check::warning("token", detail, init))
+    unsaved::forge_token(paths, &settings, secrets, repo)
+        .map(|(fault, remedy)| Check::warning("token", fault, remedy))
 }
 
 fn protection(forge: &dyn Forge, kind: ForgeKind, user: &str, branch: &str) -> Check {

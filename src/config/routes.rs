@@ -1,0 +1,31 @@
+//! The variables that lead to the network and to package indexes. A timer has no shell to get them from.
+
+use super::{Paths, read_env_file};
+
+/// A final `*` matches any ending.
+#[rustfmt::skip]
+const ROUTES: &[&str] = &[
+    "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
+    "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO",
+    "UV_DEFAULT_INDEX", "UV_INDEX*", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS",
+    "PIP_INDEX_URL", "PIP_CERT", "PIP_AUDIT_*", "npm_config_registry", "NPM_CONFIG_REGISTRY", "GOPROXY",
+];
+
+pub fn is_route(name: &str) -> bool {
+    ROUTES.iter().any(|it| it.strip_suffix('*').map_or(name == *it, |start| name.starts_with(start)))
+}
+
+/// Sets those that only the env file has. A fault in the file is reported where its secrets are read.
+///
+/// # Safety
+/// No other thread may be running.
+pub unsafe fn adopt_routes() {
+    let saved = Paths::discover().and_then(|paths| read_env_file(&paths.env_file()));
+    // As with a secret, a variable's last line counts.
+    for (name, value) in saved.ok().flatten().unwrap_or_default().into_iter().rev() {
+        if is_route(&name) && !(name.clone() + &value).contains('\0') && std::env::var_os(&name).is_none() {
+            // SAFETY: the caller has the only thread.
+            unsafe { std::env::set_var(name, value.trim()) };
+        }
+    }
+}
