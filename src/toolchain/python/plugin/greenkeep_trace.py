@@ -8,7 +8,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from coverage import Coverage
+    from coverage import Coverage, CoverageData
 
 # A subprocess inherits it, and so its lines count for the test that started it.
 CURRENT_TEST = "GREENKEEP_TEST"
@@ -22,16 +22,15 @@ def start(folder: str, root: str) -> Coverage:
     finally:
         del sys.path[0]
 
-    started = coverage.Coverage(
-        data_file=os.path.join(folder, "trace"), data_suffix=True, config_file=False, source=[root]
-    )
+    # In memory until the end: each switch of test would otherwise write to the file.
+    started = coverage.Coverage(data_file=None, config_file=False, source=[root])
     # Only the classic tracer reports a line again for each test.
     if coverage.version_info >= (7, 9):
         started.set_option("run:core", "ctrace")
     started.set_option("run:disable_warnings", ["no-data-collected", "already-imported", "trace-changed"])
     started.start()
     started.switch_context(os.environ.get(CURRENT_TEST, ""))
-    atexit.register(finish)
+    atexit.register(finish, started, coverage.CoverageData(os.path.join(folder, "trace"), suffix=True))
     return started
 
 
@@ -41,10 +40,9 @@ def switch_to(test: str) -> None:
         tracer.switch_context(test)
 
 
-def finish() -> None:
-    if tracer is not None:
-        tracer.stop()
-        tracer.save()
+def finish(started: Coverage, file: CoverageData) -> None:
+    started.stop()
+    file.update(started.get_data())
 
 
 tracer: Coverage | None = None
