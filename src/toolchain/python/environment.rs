@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use pep440_rs::Version;
 
 use super::Python;
 use super::install::Plan;
@@ -140,7 +141,8 @@ impl Python {
         Ok(installed)
     }
 
-    /// The newest release of each installed package. While these stay the same, so does the resolution.
+    /// The newest release of each installed package, and the next one of each that a cap holds back.
+    /// While these stay the same, so does the resolution.
     pub(super) fn newest_releases(&self, installed: &Installed) -> Result<String> {
         if self.project.lock.is_some()
             || self.site.settings.exclude_newer.is_some()
@@ -148,10 +150,24 @@ impl Python {
         {
             return Ok(String::new());
         }
-        let names: String = installed.packages.keys().map(|name| format!("{name}\n")).collect();
-        let compile =
-            self.uv(["pip", "compile", "-", "--no-deps", "--no-header", "--no-annotate", "--python"])?;
-        let newest = reach_index(&compile.arg(&self.interpreter()?.path).stdin(names))?;
-        Ok(text::short_hash([newest.stdout]))
+        let newest = self.pins("highest", installed.packages.keys().map(|name| format!("{name}\n")))?;
+        let held_back = newest.lines().filter_map(|line| {
+            let (name, newest) = line.split_once("==")?;
+            let version = installed.packages.get(name)?;
+            let is_behind = version.parse::<Version>().ok()? < newest.parse().ok()?;
+            is_behind.then(|| format!("{name}>={version},!={version}\n"))
+        });
+        let next = self.pins("lowest", held_back)?;
+        Ok(text::short_hash([newest, next]))
+    }
+
+    fn pins(&self, resolution: &str, requirements: impl Iterator<Item = String>) -> Result<String> {
+        let requirements: String = requirements.collect();
+        if requirements.is_empty() {
+            return Ok(String::new());
+        }
+        let compile = self.uv(["pip", "compile", "-", "--no-deps", "--no-header", "--no-annotate"])?;
+        let compile = compile.args(["--resolution", resolution, "--python"]).arg(&self.interpreter()?.path);
+        Ok(reach_index(&compile.stdin(requirements))?.stdout_text())
     }
 }
