@@ -3,13 +3,13 @@
 
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +27,8 @@ SURVEY = [
     ["uv", "tool", "run", "pip-audit@2.10.1", "--requirement=audit.txt", "--disable-pip", "--no-deps"],
     ["uv", "tree", "--frozen", "--outdated"],
 ]
-PLANTED = "import getopt\n"
+PLANTED = "import codecs\n"
+NOT_SOURCE = re.compile(r"test|^(docs?|examples|bench\w*)/|^setup.py")
 
 
 @dataclass
@@ -52,15 +53,14 @@ def recipe(repo: Path, env: dict[str, str]) -> Recipe | None:
         return Recipe(survey, time.monotonic() - started) if measured and run([LINT, SUITE]) else None
 
 
-def modules(repo: Path) -> Iterator[Path]:
-    """The project's own modules, largest first."""
-    paths = [path for path in repo.rglob("*.py") if "test" not in str(path.relative_to(repo))]
-    own = [path for path in paths if not path.name.startswith("_") or path.parent.name == repo.name]
-    yield from sorted(own, key=lambda path: -path.stat().st_size)
+def main_module(repo: Path) -> Path:
+    """The largest of the project's own. An import in an `__init__.py` may be an export, so those go last."""
+    paths = [path for path in repo.rglob("*.py") if not NOT_SOURCE.search(str(path.relative_to(repo)))]
+    return max(paths, key=lambda path: (path.name != "__init__.py", path.stat().st_size))
 
 
 def plant_unused_import(repo: Path) -> None:
-    module = next(modules(repo))
+    module = main_module(repo)
     lines = module.read_text().splitlines(keepends=True)
     imports = (at for at, line in enumerate(lines) if line.startswith(("import ", "from ")))
     lines.insert(next(at for at in imports if "__future__" not in lines[at]), PLANTED)
