@@ -7,6 +7,7 @@ import json
 import os
 import re
 import sys
+from collections import Counter
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -24,9 +25,15 @@ atexit.register(RESULTS.close)
 ORDER = {name: place for place, name in enumerate(REQUEST["only"] or [])}
 WANTED_FILES = {name.partition("::")[0] for name in ORDER}
 UNTRACED = set(REQUEST["untraced"])
+# Parameters that may be new in each run: an address, a UUID, a recent date, a time, or seconds since 1970.
+FLEETING = re.compile(
+    r"(?<= at )0x[0-9a-f]+|[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
+    r"|20[2-9]\d[-/]\d\d[-/]\d\d|\d\d[-/]\d\d[-/]20[2-9]\d|\d\d:\d\d:\d\d(\.\d+)?|\b1[7-9]\d{8,}(\.\d+)?"
+)
 
 reports: list[pytest.TestReport] = []
 ids: dict[pytest.Item, str] = {}
+namesakes: Counter[str] = Counter()
 
 
 def pytest_configure() -> None:
@@ -56,11 +63,13 @@ def file_of(node: Any) -> str:
 
 
 def stable_id(item: pytest.Item) -> str:
-    """The same in every clone, wherever pytest puts its root."""
+    """The same in every run and every clone, wherever pytest puts its root."""
     if item not in ids:
         name = item.nodeid.partition("::")[2].replace(str(ROOT.parent), "")
-        name = re.sub(r" at 0x[0-9a-f]+", "", name).encode(errors="backslashreplace").decode()
-        ids[item] = f"{file_of(item)}::{name}".replace("\0", "")
+        function, bracket, parameters = name.encode(errors="backslashreplace").decode().partition("[")
+        name = f"{file_of(item)}::{function}{bracket}{FLEETING.sub('*', parameters)}".replace("\0", "")
+        namesakes[name] += 1
+        ids[item] = f"{name[:-1]} ({namesakes[name]})]" if bracket and namesakes[name] > 1 else name
     return ids[item]
 
 
@@ -97,6 +106,9 @@ def pytest_make_collect_report(collector: pytest.Collector) -> Generator[None, A
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> Generator[None, Any, None]:
+    # Namesakes are numbered before any plugin shuffles or drops them.
+    for item in items:
+        stable_id(item)
     # A module with doctests is still source.
     record("test_files", sorted({file_of(item) for item in items if isinstance(item, pytest.Function)}))
     yield
