@@ -1,7 +1,8 @@
 //! Modules that the tests barely run, and functions whose fix waits for tests.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -62,8 +63,19 @@ pub fn tests_first(job: &Job, findings: &[Finding]) -> Result<Vec<Finding>> {
             && matches!(it.why_not, Some(WhyNot::NoTests | WhyNot::NotCovered(_) | WhyNot::WeakTests(_)))
     };
     let (mut aimed, mut places) = (Vec::new(), BTreeSet::new());
+    let sources: BTreeSet<&str> = job.baseline.source_files().collect();
+    let mut outlines = BTreeMap::new();
     for held in findings.iter().filter(lacks_evidence) {
-        let Some((line, gap)) = aim(job, kit, held)? else { continue };
+        let module = held.path.as_deref().filter(|path| sources.contains(path));
+        let (Some(module), Some(line)) = (module, held.line) else { continue };
+        let functions = match outlines.entry(module) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                new.insert(kit.functions(&job.workspace.checkout().read(module)?.unwrap_or_default()))
+            }
+        };
+        let Some(function) = functions.iter().find(|it| it.lines.contains(&line)) else { continue };
+        let Some(gap) = aim(job, kit, held, module, function)? else { continue };
         if places.insert((gap.module.clone(), gap.lines.first().copied())) {
             let title = text::one_line(
                 &format!("add tests that can prove a fix of {} in {}", held.rule, gap.module),
@@ -80,16 +92,14 @@ pub fn tests_first(job: &Job, findings: &[Finding]) -> Result<Vec<Finding>> {
     Ok(aimed)
 }
 
-fn aim(job: &Job, kit: &dyn TestKit, held: &Finding) -> Result<Option<(u32, Gap)>> {
-    let (Some(module), Some(line)) = (&held.path, held.line) else { return Ok(None) };
-    if !job.baseline.source_files().any(|path| path == module) {
-        return Ok(None);
-    }
+fn aim(
+    job: &Job,
+    kit: &dyn TestKit,
+    held: &Finding,
+    module: &str,
+    function: &Function,
+) -> Result<Option<Gap>> {
     let checkout = job.workspace.checkout();
-    let Some(function) = Function::around(kit.functions(&checkout.read(module)?.unwrap_or_default()), line)
-    else {
-        return Ok(None);
-    };
     let Some(placement) = kit.place(module, Some(&function.name), &job.baseline.run)? else {
         return Ok(None);
     };
@@ -100,13 +110,13 @@ fn aim(job: &Job, kit: &dyn TestKit, held: &Finding) -> Result<Option<(u32, Gap)
     // A draft that no longer applies is of no use.
     let draft = draft.and_then(|diff| checkout.change_from_patch(diff.as_bytes(), Author::Unknown).ok());
     let gap = Gap {
-        module: module.clone(),
-        lines: function.lines.collect(),
+        module: module.to_owned(),
+        lines: function.lines.clone().collect(),
         placement,
         waiting: Some(format!("{} {} {}", held.rule, held.location(), held.title)),
         fixed: draft.and_then(|change| change.file(module)?.after.clone()),
     };
-    Ok(Some((line, gap)))
+    Ok(Some(gap))
 }
 
 /// The new file's name is part of the id: once that file is merged, what is still missed is a new finding.

@@ -105,9 +105,3 @@ pub struct Raised {
     pub is_deliberate: bool,
     pub is_assertion: bool,
 }
-
-impl Function {
-    pub fn around(functions: Vec<Self>, line: u32) -> Option<Self> {
-        functions.into_iter().find(|function| function.lines.contains(&line))
-    }
-}
