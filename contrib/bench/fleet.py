@@ -107,6 +107,8 @@ def one_round(binary: str, repos: list[Path], env: dict[str, str]) -> dict[str, 
 def main(binary: str, corpus: str, rounds: str = "3") -> None:
     with advisory_service() as variables:
         env = {**os.environ, **variables}
+        # greenkeep's children never see it, so it would slow the recipe alone.
+        env.pop("PYTHONDONTWRITEBYTECODE", None)
         # This also warms uv's cache.
         repos = [repo for repo in sorted(Path(corpus).resolve().iterdir()) if recipe(repo, env)]
         print("the recipe works on:", ", ".join(repo.name for repo in repos), flush=True)
