@@ -5,7 +5,7 @@ mod pasted;
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use super::mask;
 pub use logins::{has_login, hide_logins, mask_unknown_logins};
@@ -46,11 +46,33 @@ pub fn in_line(line: &str, before: &str) -> Option<&'static str> {
     if mask::holds_secret(line) && !mask::holds_secret(before) {
         return Some("one of the configured secrets");
     }
-    let is_new = |found: regex::Captures| match found.name("value") {
+    let is_new = |found: Captures| match found.name("value") {
         Some(value) => looks_random(value.as_str()) && !before.contains(value.as_str()),
         None => !before.contains(&found[0]),
     };
     patterns().iter().find(|(_, pattern)| pattern.captures_iter(line).any(is_new)).map(|(what, _)| *what)
+}
+
+/// Hides whatever has the shape of a secret. Every line keeps its number.
+pub fn mask_by_shape(text: &str) -> String {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY.*?(-----END|\z)").expect("a valid pattern")
+    });
+    static ENCODED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"[0-9A-Za-z+/=]{40,}").expect("a valid pattern"));
+    let hide_key = |key: &Captures| ENCODED.replace_all(&key[0], "***").into_owned();
+    let hide = |found: &Captures| match found.name("value") {
+        Some(value) if looks_random(value.as_str()) => found[0].replace(value.as_str(), "***"),
+        Some(_) => found[0].to_owned(),
+        // A key's heading is no secret, and its body is hidden by now.
+        None if found[0].starts_with("-----") => found[0].to_owned(),
+        None => "***".to_owned(),
+    };
+    let mut text = KEY.replace_all(text, hide_key).into_owned();
+    for (_, pattern) in patterns() {
+        text = pattern.replace_all(&text, hide).into_owned();
+    }
+    text
 }
 
 /// Whether this reads as a name that a person chose, such as `max_diff_line` or `S3_BUCKET`, and so may be quoted.

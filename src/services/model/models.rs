@@ -17,7 +17,7 @@ use super::openai::OpenAi;
 use super::{Answer, Backend, Call, Miss, Request, SERVICE, Tier, Unanswered, fill, quote};
 use crate::base::failure::{Outage, Postponed, problem};
 use crate::base::trail::Trail;
-use crate::base::{mask, text};
+use crate::base::{credentials, mask, text};
 use crate::config::{self, ModelSettings, Secrets};
 use crate::work::Author;
 
@@ -285,7 +285,8 @@ fn prompt_of(request: &Request, has_tools: bool) -> String {
             prompt += &format!("\n{}\n", quote(path, text));
         }
     }
-    mask::apply(&prompt)
+    // A repository may have a secret committed, which nobody registered.
+    credentials::mask_by_shape(&mask::apply(&prompt))
 }
 
 /// A plain schema, without the references and number formats that some validators refuse.

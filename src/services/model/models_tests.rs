@@ -39,6 +39,19 @@ fn ask(models: &Models, request: Request) -> Result<String> {
 }
 
 #[test]
+fn a_secret_that_a_repository_has_committed_stays_out_of_the_prompt() {
+    let (token, key) = (format!("ghp_{}", "a1".repeat(18)), "Mi9+".repeat(16));
+    let source = format!(
+        "a = '{token}'\nAPI_KEY = 'q8Zr2Lm0Xc7Vb4Nn1s'\ntoken_env = 'GREENKEEP_FORGE_TOKEN'\n\
+         -----BEGIN RSA PRIVATE KEY-----\n{key}\n{key}\n-----END RSA PRIVATE KEY-----\ndigest = '{}'",
+        "ab".repeat(32)
+    );
+    let prompt = ask(&capped(2.0, 2.0), Request::new(ROLE, &source)).unwrap();
+    let hidden = source.replace(&token, "***").replace("q8Zr2Lm0Xc7Vb4Nn1s", "***").replace(&key, "***");
+    assert!(prompt.contains(&hidden), "{prompt}");
+}
+
+#[test]
 fn a_spent_task_costs_an_attempt_and_a_spent_day_costs_none() {
     let hello = || Request::new(ROLE, "hello");
     let first = capped(2.0, 4.5);
