@@ -38,15 +38,18 @@ pub fn hold(context: &Context, findings: &mut [Finding], published: &Published) 
         };
         reasons.entry(finding).or_insert(why_not);
     }
-    for pull in
-        context.state.open_pulls()?.into_iter().filter(|pull| !published.stale.contains(&pull.finding))
-    {
+    let mut open = context.state.open_pulls()?;
+    open.retain(|pull| !published.stale.contains(&pull.finding));
+    for pull in &open {
         for finding in pull.findings() {
             reasons.entry(finding.clone()).or_insert(WhyNot::Published(pull.url.clone()));
         }
     }
     for finding in findings.iter_mut() {
         finding.why_not = reasons.remove(&finding.id).or(finding.why_not.take());
+    }
+    for pull in open.iter().filter(|pull| pull.repo == context.repo()) {
+        refusals::hold_successors_of_pull(context, &published.history, pull, findings)?;
     }
     refusals::hold_successors(context, &published.history, &holds, findings)?;
     hold_shared_fixes(findings);

@@ -111,6 +111,27 @@ fn a_review_just_before_the_merge_stops_it_for_good_even_with_no_model() {
 }
 
 #[test]
+#[ignore = "needs Gitea"]
+fn slow_a_reviewed_fix_does_not_merge_under_the_id_that_a_renamed_file_gives_it() {
+    let world = World::new().with_ci("pending");
+    let repo = world.host("renamed", 0);
+    let greenkeep = world.greenkeep(&[&repo], NO_WAIT);
+    greenkeep.report(&push(&repo));
+    comment_on_line(&repo.remote, &repo.remote.server.keeper, "greeting.py", 2, "Keep the prefix.");
+    greenkeep.report(&push(&repo));
+
+    repo.pull("main");
+    repo.git(&["mv", "greeting.py", "hello.py"]);
+    let test = repo.local.read("test_greeting.py").replace("from greeting", "from hello");
+    repo.local.commit_file("test_greeting.py", &test);
+    repo.push("main");
+    *world.ci.lock().unwrap() = Some("success");
+    greenkeep.report(&push(&repo));
+    greenkeep.report(&push(&repo));
+    assert_eq!(repo.pull_states(), ["open"]);
+}
+
+#[test]
 #[ignore = "needs Gitea and Claude Code"]
 fn slow_a_strangers_review_an_approval_and_a_plain_comment_start_nothing_and_hold_nothing() {
     let world = World::new();
