@@ -13,6 +13,11 @@ pub trait Syntax: Send + Sync {
     /// What an edit did to one file's code.
     fn compare(&self, file: &Revision, sources: &Sources) -> Result<Difference, Unreadable>;
 
+    /// The same, of both texts as the language prints them again. No program reads those, so their layout is free.
+    fn compare_reprints(&self, file: &Revision, sources: &Sources) -> Result<Difference, Unreadable> {
+        self.compare(file, sources)
+    }
+
     /// How the edit could change what gets loaded, or break a user of a name that it takes away.
     fn import_hazards(&self, file: &Revision, sources: &Sources) -> Result<Vec<String>, Unreadable>;
 

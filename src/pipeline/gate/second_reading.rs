@@ -15,7 +15,7 @@ pub fn doubt(
     if !first.has_other_parts && first.rewrites.is_empty() {
         return (reprinted.before != reprinted.after).then_some(MISREAD);
     }
-    let Ok(second) = syntax.compare(&reprinted, sources) else { return Some(MISREAD) };
+    let Ok(second) = syntax.compare_reprints(&reprinted, sources) else { return Some(MISREAD) };
     let is_worse = first.is_exact() && !second.is_exact()
         || !first.has_other_parts && second.has_other_parts
         || first.hazards.is_empty() && !second.hazards.is_empty()
@@ -41,5 +41,29 @@ mod tests {
         assert!(doubts(revision("x = (1)", "x = 1"), None));
         assert!(!doubts(revision("x = f'a'", "x = 'a'"), Some(revision("x = f'a'", "x = 'a'"))));
         assert!(doubts(revision("x = f'a'", "x = 'a'"), Some(revision("x = f'a'", "x = 'b'"))));
+    }
+
+    #[test]
+    fn a_program_that_reads_the_file_does_not_see_the_reprints_layout() {
+        let one_to_a_line = |names: [&str; 3]| {
+            format!("__all__ = (\n{})\n", names.map(|name| format!("    '{name}',\n")).concat())
+        };
+        let (before, after) = (one_to_a_line(["b", "a", "version"]), one_to_a_line(["a", "b", "version"]));
+        let paths = ["m.py".to_owned(), "Makefile".to_owned()];
+        let read = |path: &str| {
+            Some(if path == "m.py" { after.clone() } else { "\tgrep version m.py\n".to_owned() })
+        };
+        let sources = Sources::new(&paths, &read);
+        let first = PythonSyntax
+            .compare(&Revision { path: "m.py", before: &before, after: &after }, &sources)
+            .unwrap();
+        let reprinted = Revision {
+            path: "m.py",
+            before: "__all__ = ('b', 'a', 'version')",
+            after: "__all__ = ('a', 'b', 'version')",
+        };
+        assert!(first.refusals.is_empty(), "{first:?}");
+        assert!(!PythonSyntax.compare(&reprinted, &sources).unwrap().refusals.is_empty());
+        assert_eq!(doubt(&first, Some(reprinted), &PythonSyntax, &sources), None);
     }
 }

@@ -37,7 +37,7 @@ use self::safe::Setting;
 use self::target::OldestPython;
 use self::tree::{Node, Tree};
 use crate::toolchain::syntax::{
-    Comment, Difference, MutationPlan, Revision, Sources, Splice, Syntax, Unreadable,
+    Comment, Difference, MutationPlan, Remark, Revision, Sources, Splice, Syntax, Unreadable,
 };
 
 pub struct PythonSyntax;
@@ -48,27 +48,11 @@ impl Syntax for PythonSyntax {
     }
 
     fn compare(&self, file: &Revision, sources: &Sources) -> Result<Difference, Unreadable> {
-        let old = Tree::of_file(file.path, file.before)?;
-        let new = Tree::of_file(file.path, file.after)?;
-        let repository = &Repository::new(sources);
-        let setting =
-            Setting { old: &old, new: &new, repository, target: OldestPython::of(file.path, sources) };
-        let Diff { mut rewrites, hunks, mut refusals, .. } = Diff::between(old.root(), new.root(), setting);
-        rewrites.extend(imports::rewrite(&old, &new));
-        refusals.extend(read_as_text::refusal(setting));
-        refusals.extend(target::new_brackets_in_with(setting));
-        Ok(Difference {
-            rewrites,
-            refusals,
-            removed: mutants::of_removed(file.path, &hunks),
-            added: mutants::of_added(file.path, &hunks),
-            comparisons: twins::comparisons(&hunks, setting),
-            hazards: hazards::find(&hunks, setting),
-            slips: slips::find(&hunks),
-            changed_assertion: changed_assertion(&hunks),
-            dropped_names: dropped_names(&hunks),
-            has_other_parts: !hunks.is_empty(),
-        })
+        difference(file, sources, read_as_text::refusal)
+    }
+
+    fn compare_reprints(&self, file: &Revision, sources: &Sources) -> Result<Difference, Unreadable> {
+        difference(file, sources, read_as_text::read_docstring)
     }
 
     fn import_hazards(&self, file: &Revision, sources: &Sources) -> Result<Vec<String>, Unreadable> {
@@ -92,6 +76,33 @@ impl Syntax for PythonSyntax {
     fn embedded_tests(&self, source: &str) -> Vec<String> {
         Tree::parse(source).map(|tree| comments::doctests(&tree)).unwrap_or_default()
     }
+}
+
+fn difference(
+    file: &Revision,
+    sources: &Sources,
+    refusal_by_readers: fn(Setting) -> Option<Remark>,
+) -> Result<Difference, Unreadable> {
+    let old = Tree::of_file(file.path, file.before)?;
+    let new = Tree::of_file(file.path, file.after)?;
+    let repository = &Repository::new(sources);
+    let setting = Setting { old: &old, new: &new, repository, target: OldestPython::of(file.path, sources) };
+    let Diff { mut rewrites, hunks, mut refusals, .. } = Diff::between(old.root(), new.root(), setting);
+    rewrites.extend(imports::rewrite(&old, &new));
+    refusals.extend(refusal_by_readers(setting));
+    refusals.extend(target::new_brackets_in_with(setting));
+    Ok(Difference {
+        rewrites,
+        refusals,
+        removed: mutants::of_removed(file.path, &hunks),
+        added: mutants::of_added(file.path, &hunks),
+        comparisons: twins::comparisons(&hunks, setting),
+        hazards: hazards::find(&hunks, setting),
+        slips: slips::find(&hunks),
+        changed_assertion: changed_assertion(&hunks),
+        dropped_names: dropped_names(&hunks),
+        has_other_parts: !hunks.is_empty(),
+    })
 }
 
 /// The line of an assertion, an expected exception or a decorator that the hunks touch and do not keep.

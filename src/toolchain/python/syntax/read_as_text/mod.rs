@@ -49,7 +49,7 @@ fn header(source: &str) -> Vec<&str> {
 }
 
 /// The first docstring that changes, if something may read it.
-fn read_docstring(setting: Setting) -> Option<Remark> {
+pub fn read_docstring(setting: Setting) -> Option<Remark> {
     let old = all(setting.old);
     let new = all(setting.new);
     // Definitions that share a name, such as a getter and its setter, are compared in their order.
