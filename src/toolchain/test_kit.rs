@@ -40,6 +40,8 @@ pub trait TestKit {
     fn join(&self, path: &str, old: &str, new: &str) -> Result<String>;
     /// Each way in which `joined` could make an old test do anything else, with its line.
     fn disturbances(&self, old: &OldTests, joined: &str) -> Vec<(u32, String)>;
+    /// The same for a file of its own, whose top-level code may run before the suite's other tests do.
+    fn disturbances_of_new_file(&self, placement: &Placement, file: &str) -> Vec<(u32, String)>;
     /// With the linter's safe fixes, and formatted.
     fn tidy(&self, path: &str, text: &str) -> Result<String>;
 

@@ -74,7 +74,9 @@ pub fn instructions(task: &Task, tests: NewTests) -> Result<String> {
 /// What the gate would hold against these tests, by their line in the whole file.
 pub fn complaints(tests: NewTests, text: &str) -> Result<Vec<(u32, String)>> {
     let file = tests.file(text)?;
-    let Some(old) = &tests.placement.old_tests else { return of_file(tests, &file) };
+    let Some(old) = &tests.placement.old_tests else {
+        return Ok([of_file(tests, &file)?, tests.disturbances(&file)].concat());
+    };
     // Lines move, and a message may cite one.
     let gist = |text: &str, (line, complaint): &(u32, String)| {
         let code = text.lines().nth(*line as usize - 1).unwrap_or_default().to_owned();

@@ -89,7 +89,10 @@ impl<'a> NewTests<'a> {
 
     /// Each way in which the whole text of the file could make an old test do anything else, with its line.
     pub fn disturbances(&self, file: &str) -> Vec<(u32, String)> {
-        self.placement.old_tests.as_ref().map(|old| self.kit.disturbances(old, file)).unwrap_or_default()
+        match &self.placement.old_tests {
+            Some(old) => self.kit.disturbances(old, file),
+            None => self.kit.disturbances_of_new_file(self.placement, file),
+        }
     }
 
     /// Runs the new file, unless the request names tests.

@@ -21,13 +21,16 @@ pub fn before_tests(case: &Case) -> Result<Vec<CheckResult>> {
         let (before, after) = lines::texts(file);
         file.path != bug.module || syntax.embedded_tests(before) != syntax.embedded_tests(after)
     });
-    let edited = edited.map(|file| format!("{} has other tests than before", file.path));
+    let mut faults: Vec<String> =
+        edited.map(|file| format!("{} has other tests than before", file.path)).collect();
+    let disturbances = tests.disturbances(stronger_tests::text_of(case, tests));
+    faults.extend(disturbances.iter().map(|(line, why)| format!("{}:{line}: {why}", tests.path)));
     let max_level = case.policy.categories.get(&Category::Bug).and_then(|rules| rules.max_level);
     let reproduction = match reproduce(tests, bug, stronger_tests::text_of(case, tests))? {
         OnOldCode::ShowsTheBug(reproduction) => level(&reproduction, max_level),
         OnOldCode::ShowsNothing(why) => CheckResult::new(NAME, Verdict::Reject, why),
     };
-    let frozen = outcome("frozen-tests", Verdict::Reject, edited, "the existing tests are the same");
+    let frozen = outcome("frozen-tests", Verdict::Reject, faults, "the existing tests are the same");
     Ok(vec![comments::check(case.change, syntax), frozen, reproduction])
 }
 

@@ -23,7 +23,7 @@ use crate::work::{OldTests, Placement};
 const WITHOUT_PYTEST: &str = "- This project has no pytest, which overrules the above: do not import it or use its \
     fixtures. Write `unittest.TestCase` classes, but with plain `assert` and not `assertEqual`. Check an error with \
     `self.assertRaises`, and `round` a float to six places.\n";
-const SET_THE_PATH: &str = "- Set `sys.path` as the test file below does.\n";
+const SET_THE_PATH: &str = "- Set `sys.path` as the test file below does, and copy its statements exactly.\n";
 const KEEP_THE_PATH: &str = "- Do not touch `sys.path`.\n";
 
 impl TestKit for Python {
@@ -146,6 +146,13 @@ impl TestKit for Python {
             sources.filter(|source| source.contains("fixture")).flat_map(|source| on_load::fixtures(&source));
         let used = old.fixtures.iter().map(String::as_str).collect();
         joining::disturbances(&old.text, joined, &used, &defined.collect())
+    }
+
+    fn disturbances_of_new_file(&self, placement: &Placement, file: &str) -> Vec<(u32, String)> {
+        // A project without a sample has no test to disturb.
+        let Some(sample) = &placement.sample else { return Vec::new() };
+        let sample = self.context.checkout.read_base(sample).ok().flatten().unwrap_or_default();
+        on_load::actions(file, &sample)
     }
 
     fn tidy(&self, path: &str, text: &str) -> Result<String> {

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use tree_sitter::Node;
 
-use super::outline::{children, descendants, parse};
+use super::imports::is_import;
+use super::outline::{children, descendants, lines, parse};
 
 /// They act only on what they decorate, as every `pytest.mark` does.
 const HARMLESS_IN_DECORATORS: &[&str] = &[
@@ -23,6 +24,25 @@ const HARMLESS_IN_DECORATORS: &[&str] = &[
     "property",
     "dataclass",
 ];
+
+/// The statements that do more than import or define, each with its line. pytest loads every file before any test
+/// runs, so these reach all tests. One that `sample` has runs already.
+pub fn actions(file: &str, sample: &str) -> Vec<(u32, String)> {
+    let (tree, sample_tree) = (parse(file), parse(sample));
+    let known: BTreeSet<&str> =
+        children(sample_tree.root_node()).into_iter().map(|node| &sample[node.byte_range()]).collect();
+    let acts = |node: &Node| {
+        let text = &file[node.byte_range()];
+        let is_main_guard =
+            text.starts_with("if __name__ ==") && node.child_by_field_name("alternative").is_none();
+        let loads_plugins = text.starts_with("pytest_plugins");
+        let is_harmless = is_import(*node) || is_main_guard || only_defines(*node, file) && !loads_plugins;
+        !is_harmless && !known.contains(text)
+    };
+    let why = "this code runs when the file is loaded, and so could change the other tests";
+    let acting = children(tree.root_node()).into_iter().filter(acts);
+    acting.map(|node| (*lines(node).start(), why.to_owned())).collect()
+}
 
 /// Whether it does nothing but bind its own name.
 pub fn only_defines(statement: Node, source: &str) -> bool {
@@ -90,4 +110,30 @@ fn is_plain(expression: Node, may_call: impl Fn(Node) -> bool) -> bool {
         "for_in_clause" => false,
         _ => true,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_file_may_do_on_load_only_what_its_sample_does() {
+        let lines = |file: &str| -> Vec<u32> {
+            actions(file, "sys.path.insert(0, 'src')\n").into_iter().map(|(line, _)| line).collect()
+        };
+        let harmless = "'Tests.'\nimport sys\n# why\nsys.path.insert(0, 'src')\nN = [1]\n\
+                        def test_a():\n    shop.tax = 0\nif __name__ == '__main__':\n    main()\n";
+        assert_eq!(lines(harmless), [0; 0]);
+        for action in [
+            "sys.modules['requests'] = Mock()",
+            "shop.tax = lambda: 0",
+            "os.environ.update(A='1')",
+            "PATCH = patch('shop.tax').start()",
+            "pytest_plugins = ['quiet']",
+            "class Holder:\n    shop.tax = 0",
+            "try:\n    shop.tax = 0\nfinally:\n    pass",
+        ] {
+            assert_eq!(lines(&format!("import shop\n{action}\n")), [2], "{action}");
+        }
+    }
 }
