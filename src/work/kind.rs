@@ -183,6 +183,7 @@ impl Kind {
                 checks: &[
                     "comments",
                     "imports",
+                    "compiles",
                     "frozen-tests",
                     "covered",
                     "known-safe",
@@ -198,7 +199,7 @@ impl Kind {
                 serious_order: 2,
                 scope: Scope::NewTests,
                 evidence: &[Evidence::StrongerTests],
-                checks: &["old-tests", "stable", "coverage", "mutation"],
+                checks: &["compiles", "old-tests", "stable", "coverage", "mutation"],
                 review: Review::Always,
                 commit_type: "test",
                 ..UPKEEP
@@ -223,7 +224,7 @@ impl Kind {
                 serious_order: 6,
                 scope: Scope::FindingFileAndNewTest,
                 evidence: &[Evidence::Reproduction],
-                checks: &["comments", "frozen-tests", "reproduction", "stable", "mutation"],
+                checks: &["compiles", "comments", "frozen-tests", "reproduction", "stable", "mutation"],
                 review: Review::Always,
                 ..UPKEEP
             },

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::bump::{exercised, lock};
-use super::edit::{exact, proven_edit, tests_first};
+use super::edit::{compiles, exact, proven_edit, tests_first};
 use super::every_change::{review, suite};
 use super::judge::Stage;
 use super::new_tests::{reproduction, stronger_tests};
@@ -25,9 +25,13 @@ fn before_tests(case: &Case, report: &mut GateReport) -> Result<()> {
         match evidence {
             Evidence::ProvenEdit => proven_edit::before_tests(case, report)?,
             Evidence::LockComparison => lock::check(case, report)?,
-            Evidence::Reproduction => report.add_all(reproduction::before_tests(case)?),
+            Evidence::Reproduction => {
+                report.add(compiles::check(case)?);
+                report.add_all(reproduction::before_tests(case)?);
+            }
+            Evidence::StrongerTests => report.add(compiles::check(case)?),
             Evidence::ReadyPackage => report.add_all(ready_package::before_tests(case)?),
-            Evidence::StrongerTests | Evidence::CategoryTests | Evidence::AgentReport => {}
+            Evidence::CategoryTests | Evidence::AgentReport => {}
         }
     }
     if let Some(why_not) = blocker::of_baseline(case.baseline, case.kind).filter(|_| !report.needs_no_test())

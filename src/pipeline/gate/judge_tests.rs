@@ -10,10 +10,12 @@ fn checks_of(kind: Kind) -> Vec<(Stage, &'static str)> {
         Kind::Vulnerable | Kind::Outdated => {
             ["lock versions releases advisories", "modules api installed loaded", ""]
         }
-        Kind::Lint => ["comments imports", "frozen-tests covered behaviour mutation known-safe", "review"],
-        Kind::Untested => ["", "old-tests stable coverage mutation", "review"],
+        Kind::Lint => {
+            ["comments imports compiles", "frozen-tests covered behaviour mutation known-safe", "review"]
+        }
+        Kind::Untested => ["compiles", "old-tests stable coverage mutation", "review"],
         Kind::Readiness => ["readiness build", "", "review"],
-        Kind::Bug => ["comments frozen-tests reproduction", "stable mutation", "review"],
+        Kind::Bug => ["compiles comments frozen-tests reproduction", "stable mutation", "review"],
         Kind::Ticket => ["", "trust old-tests reproduction mutation", "hooded manager"],
         Kind::Agent => ["brief report measurement", "", ""],
     };

@@ -2,19 +2,14 @@
 
 use anyhow::Result;
 
-use super::frozen;
 use super::proven_edit::describe_rewrites;
-use crate::base::failure::Failure;
-use crate::base::text;
+use super::{compiles, frozen};
 use crate::pipeline::baseline::Status;
 use crate::pipeline::gate::code::{self, File};
 use crate::pipeline::gate::every_change::{suite, unfinished_suite};
-use crate::pipeline::gate::{Case, GateReport, could_not_run, outcome, passed};
-use crate::toolchain::syntax::Revision;
-use crate::toolchain::{Compiled, RunEnding};
-use crate::work::{CheckResult, EXACT_CHECK, Verdict};
-
-const COMPILES: &str = "compiles";
+use crate::pipeline::gate::{Case, GateReport, could_not_run, passed};
+use crate::toolchain::RunEnding;
+use crate::work::{EXACT_CHECK, Verdict};
 
 /// Says nothing of any other change, which must then bring the proof that its kind usually needs.
 pub fn before_tests(case: &Case, files: &[File], report: &mut GateReport) -> Result<()> {
@@ -24,42 +19,8 @@ pub fn before_tests(case: &Case, files: &[File], report: &mut GateReport) -> Res
         return Ok(());
     }
     report.add(passed(EXACT_CHECK, describe_rewrites(files)));
-    report.add(compiles(case, files)?);
+    report.add(compiles::with_the_same_names(case)?);
     Ok(())
-}
-
-pub fn compiles(case: &Case, files: &[File]) -> Result<CheckResult> {
-    let Some(language) = &case.workspace.toolchain.language else {
-        return Ok(could_not_run(COMPILES, "this toolchain cannot read source code"));
-    };
-    let revisions: Vec<Revision> = files.iter().map(|file| Revision { ..file.revision }).collect();
-    match language.compile_change(&revisions) {
-        Ok(compiled) => Ok(decide(&revisions, &compiled)),
-        Err(error) if error.is_transient() => Err(error),
-        Err(error) => Ok(could_not_run(COMPILES, &text::one_line(&format!("{error:#}"), 300))),
-    }
-}
-
-fn decide(revisions: &[Revision], Compiled { compiler, files }: &Compiled) -> CheckResult {
-    if files.len() != revisions.len() {
-        return could_not_run(COMPILES, "the compiler did not report on every file");
-    }
-    let mut rebound = Vec::new();
-    for (Revision { path, .. }, file) in revisions.iter().zip(files) {
-        if let Some(error) = &file.old_error {
-            return could_not_run(COMPILES, &format!("{path} does not compile without the change: {error}"));
-        }
-        if let Some(error) = &file.new_error {
-            return outcome(COMPILES, Verdict::Reject, [format!("{path}, {error} (on {compiler})")], "");
-        }
-        rebound.extend(file.rebound.iter().map(|sentence| format!("in {path}, {sentence}")));
-    }
-    outcome(
-        COMPILES,
-        Verdict::Draft,
-        rebound,
-        format!("names resolve as before, and it compiles on {compiler}"),
-    )
 }
 
 /// The tests are no part of the proof, but those that pass must go on passing.

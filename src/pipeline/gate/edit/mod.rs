@@ -2,6 +2,7 @@
 
 pub mod behaviour;
 pub mod comments;
+pub mod compiles;
 pub mod covered;
 pub mod exact;
 pub mod frozen;

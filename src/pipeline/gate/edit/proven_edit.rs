@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{behaviour, comments, covered, exact, frozen, imports, throwaway, unreached};
+use super::{behaviour, comments, compiles, covered, exact, frozen, imports, throwaway, unreached};
 use crate::pipeline::gate::code::{self, File, remarks};
 use crate::pipeline::gate::mutation::{self, Tally, Trial};
 use crate::pipeline::gate::{Case, GateReport, could_not_run, outcome, passed};
@@ -29,10 +29,8 @@ pub fn before_tests(case: &Case, report: &mut GateReport) -> Result<()> {
         if !report.needs_no_test() && !report.is_settled {
             unreached::hold(case, &files, report);
         }
-        // The tests run on one Python, and say nothing of an older one.
         if !report.needs_no_test() && !report.is_settled {
-            let compiles = exact::compiles(case, &files)?;
-            report.add_all((compiles.verdict == Verdict::Reject).then_some(compiles));
+            report.add(compiles::check(case)?);
         }
     }
     Ok(())

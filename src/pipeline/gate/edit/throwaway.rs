@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{covered, exact, proven_edit};
+use super::{compiles, covered, proven_edit};
 use crate::base::failure::Failure;
 use crate::base::text;
 use crate::pipeline::gate::code::{self, File};
@@ -44,7 +44,7 @@ pub fn before_tests(case: &Case, files: &[File], report: &mut GateReport) -> Res
     if check.verdict == Verdict::Merge {
         let has_rewrites = files.iter().any(|file| !file.difference.rewrites.is_empty());
         report.add_all(has_rewrites.then(|| proven_edit::known_safe(files)));
-        report.add_all([check, exact::compiles(case, files)?]);
+        report.add_all([check, compiles::with_the_same_names(case)?]);
     } else {
         report.add_all([covered::result(unrun), check]);
         report.is_settled = true;
