@@ -1,6 +1,7 @@
 //! Turns a fault in a settings file into a message and a hint.
 //!
 //! A message may be sent to Telegram, and a faulty value may be a pasted token, so values are not quoted.
+//! An unknown key is read from serde's error, because `serde_ignored` does not give the known keys for the hint.
 
 use serde::de::DeserializeOwned;
 

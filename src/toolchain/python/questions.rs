@@ -1,4 +1,6 @@
 //! What the gate asks the interpreter itself, since no reading of source text can tell.
+//!
+//! An installed package's import is tried, because a list of harmless packages would serve only those on it.
 
 use std::time::Duration;
 

@@ -1,4 +1,6 @@
 //! Runs a new file under `greenkeep_observe.py`, and reads what that saw.
+//!
+//! A snapshot library could record the values too, but would leave its calls and a dependency in the repository.
 
 use std::collections::{BTreeMap, BTreeSet};
 

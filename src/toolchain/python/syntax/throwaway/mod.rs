@@ -1,4 +1,8 @@
 //! Plans throwaway tests for the standalone functions that a change touches, and runs them through `run.py`.
+//!
+//! The source already proves the change for all inputs, so these need only reach the code and catch its mutants, which
+//! takes a bare interpreter. Hypothesis infers inputs from hints, which small projects often lack. CrossHair searches
+//! until a timeout, so a verdict would depend on the machine's speed. Both were judged by their docs, not measured.
 
 #[cfg(test)]
 mod tests;
