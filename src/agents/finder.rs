@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Agent, Assignment, Files};
+use crate::base::failure::Failure;
 use crate::config::Secrets;
 use crate::pipeline::context::Context;
 use crate::pipeline::finders::Found;
@@ -55,7 +56,10 @@ fn add_targets(
             path: assignment.target.as_ref().map(|_| agent.queue_path.clone()),
             line: assignment.target.as_ref().map(|target| target.line),
             title: assignment.name().to_owned(),
-            why_not: missing_variables.as_ref().map(|error| WhyNot::Lacking(error.to_string())),
+            why_not: missing_variables.as_ref().map(|error| WhyNot::Lacking {
+                reason: error.to_string(),
+                hint: error.hint().unwrap_or("set the variables that the brief names").to_owned(),
+            }),
             ..Finding::new(
                 &checkout.source.identity,
                 Kind::Agent,

@@ -8,26 +8,24 @@ use super::schedule;
 use crate::pipeline::context::Context;
 use crate::pipeline::publisher::OwnPull;
 use crate::state::PullStatus;
-use crate::work::{Kind, Slot, Verdict};
-
-const HAD_ITS_TURN: &str = "this repository has had its turn";
+use crate::work::{Delay, Kind, Slot, Verdict};
 
 impl Push<'_> {
     /// Why work of this kind must wait, if it must.
-    pub(super) fn obstacle(&self, context: &Context, kind: Kind) -> Result<Option<String>> {
+    pub(super) fn obstacle(&self, context: &Context, kind: Kind) -> Result<Option<Delay>> {
         let rules = kind.rules();
         let is_upkeep = rules.slot == Slot::Upkeep;
         if !self.takes_new_work || is_upkeep && self.has_merged {
-            return Ok(Some(HAD_ITS_TURN.to_owned()));
+            return Ok(Some(Delay::HadItsTurn));
         }
         if let Some(own) = self.pull_ahead_of(kind) {
-            return Ok(Some(format!("{} goes first", own.pull.url)));
+            return Ok(Some(Delay::Behind(own.pull.url.clone())));
         }
         if rules.urgent {
             return Ok(None);
         }
         if self.is_scheduled && !self.is_going_on && self.has_recent_pull(context, rules.slot) {
-            return Ok(Some(HAD_ITS_TURN.to_owned()));
+            return Ok(Some(Delay::HadItsTurn));
         }
         if is_upkeep && let Some(reason) = resting(context)? {
             return Ok(Some(reason));
@@ -39,15 +37,15 @@ impl Push<'_> {
         }
         // Last, since it may wait for the repositories ahead of this one.
         if is_upkeep && !self.has_budget()? {
-            return Ok(Some("today's budget is spent".to_owned()));
+            return Ok(Some(Delay::BudgetSpent));
         }
         Ok(None)
     }
 
     /// Says so if too many pull requests wait for a person.
-    pub(super) fn crowding(&self, context: &Context) -> Result<Option<String>> {
+    pub(super) fn crowding(&self, context: &Context) -> Result<Option<Delay>> {
         let how_many = self.budget.crowding(context.repo(), context.policy.limits.max_open_prs)?;
-        Ok(how_many.map(|how_many| format!("pull requests wait for a person: {how_many}")))
+        Ok(how_many.map(Delay::Crowded))
     }
 
     fn pulls_in(&self, slot: Slot) -> impl Iterator<Item = &OwnPull> {
@@ -81,7 +79,7 @@ impl Push<'_> {
 }
 
 /// Says so if the repository rests after two parked findings.
-fn resting(context: &Context) -> Result<Option<String>> {
+fn resting(context: &Context) -> Result<Option<Delay>> {
     let known = context.state.repo(context.repo())?;
     let Some(until) = known.rests_until else { return Ok(None) };
     let now = ZonedDateTime::now();
@@ -90,5 +88,5 @@ fn resting(context: &Context) -> Result<Option<String>> {
         return Ok(None);
     }
     let day = until.to_zoned_datetime(now.time_zone().clone()).date();
-    Ok(Some(format!("after two parks this repository rests until {day} or its next commit")))
+    Ok(Some(Delay::Resting(day)))
 }

@@ -200,6 +200,7 @@ mod tests {
             verdict: Verdict::Merge,
             status,
             reason: None,
+            remedy: None,
             is_budgeted: true,
             opened_at: at,
             closed_at: (status == PullStatus::Merged).then_some(at),

@@ -52,6 +52,7 @@ pub fn record(run: &Run, member: &Member, report: &RepoReport, run_at: Timestamp
             Some(_) => VisitResult::Problem,
         },
         problem,
+        remedy: report.remedy(),
         head: report.head.clone(),
         baseline: serde_json::from_value(serde_json::to_value(baseline.map(|baseline| baseline.status))?)?,
         passed: baseline.map(|baseline| baseline.passed as u64),
@@ -85,6 +86,11 @@ pub fn record_findings(state: &State, repo: &str, report: &RepoReport) -> Result
     }
     searches.is_stopped = report.halted == Some(Halted::Stopped.to_string());
     state.save_findings(repo, &report.findings, &report.searched)?;
+    for outcome in report.outcomes.iter().flatten() {
+        if let Some(why_not) = &outcome.why_not {
+            state.set_reason(&outcome.finding.id, &why_not.to_string(), why_not.remedy(&outcome.finding))?;
+        }
+    }
     state.save_searches(repo, &searches)
 }
 

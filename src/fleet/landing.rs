@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::push::Push;
-use crate::pipeline::publisher::{OwnPull, Step};
+use crate::pipeline::publisher::{HandOver, OwnPull, Step};
 use crate::pipeline::report::RepoReport;
 use crate::state::{Cause, PullStatus};
 use crate::work::{Batch, Ending, Finding, Origin, Outcome, Subject, WhyNot};
@@ -49,6 +49,11 @@ impl Push<'_> {
                 let outcome = self.outcome_of(&own, report)?;
                 outcome.result = progress.ending;
                 outcome.reason = progress.reason;
+                outcome.remedy = own.remedy();
+                if outcome.result == Ending::Parked {
+                    let reason = outcome.reason.clone().unwrap_or_default();
+                    outcome.hold(WhyNot::Parked { reason, until: None });
+                }
             }
         }
         Ok(landing)
@@ -62,15 +67,17 @@ impl Push<'_> {
             let reasons: Vec<&WhyNot> = members.filter_map(|finding| finding.why_not.as_ref()).collect();
             let refusal = reasons.iter().find(|why_not| matches!(why_not, WhyNot::Unwanted(_)));
             let why_not = refusal.or(reasons.first());
-            if let Some(WhyNot::Unwanted(reason)) = why_not {
-                self.publisher.withdraw(&mut own, reason)?;
+            if let Some(WhyNot::Unwanted(refusal)) = why_not {
+                self.publisher.withdraw(&mut own, &refusal.reason)?;
                 continue;
             }
             let why = why_not.map(|why| format!(": {why}")).unwrap_or_default();
             let why_stale =
                 if self.now_needs_tests(&own) { "tests are now required" } else { own.why_stale() };
             let reason = format!("{why_stale}, and it cannot be gated again now{why}");
-            self.publisher.hand_over(&mut own, &reason)?;
+            let held = report.findings.iter().filter(|finding| own.marker.covers(&finding.id));
+            let remedy = held.filter_map(Finding::remedy).map(|remedy| remedy.text).next();
+            self.publisher.hand_over(&mut own, &HandOver::Stale { reason, remedy })?;
         }
         Ok(())
     }
@@ -139,9 +146,9 @@ impl Push<'_> {
                 Progress::settled(Ending::Waiting, format!("{}, so it must be gated again", own.why_stale()))
             }
             Some(Step::Fail(reason)) => Progress::settled(self.publisher.fail(own, &reason)?, reason),
-            Some(Step::HandOver(reason)) => {
-                self.publisher.hand_over(own, &reason)?;
-                Progress::settled(Ending::Proposed, reason)
+            Some(Step::HandOver(why)) => {
+                self.publisher.hand_over(own, &why)?;
+                Progress::settled(Ending::Proposed, why.to_string())
             }
         })
     }

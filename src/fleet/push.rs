@@ -230,7 +230,7 @@ impl Publish for Push<'_> {
             && !batch.kind.rules().urgent
             && let Some(reason) = self.crowding(context)?
         {
-            return Err(Postponed(reason).into());
+            return Err(Postponed(reason.to_string()).into());
         }
         let own = self.publisher.publish(context.workspace.checkout(), submission)?;
         let own = own.ok_or_else(|| Postponed(PERSON_PUSHED.to_owned()))?;

@@ -48,7 +48,11 @@ fn report_waiting_for_a_model(report: &mut RepoReport) {
     for finding in waiting.take(Slot::Upkeep.tries()) {
         if !outcomes.iter().any(|outcome| outcome.finding.id == finding.id) {
             let reason = finding.why_not.as_ref().map(WhyNot::to_string);
-            outcomes.push(Outcome { reason, ..Outcome::new(finding, Ending::Waiting) });
+            outcomes.push(Outcome {
+                reason,
+                remedy: finding.remedy(),
+                ..Outcome::new(finding, Ending::Waiting)
+            });
         }
     }
 }

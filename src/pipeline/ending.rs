@@ -10,7 +10,7 @@ use super::publisher::{self, Submission};
 use super::{baseline, recall};
 use crate::services::model::Cost;
 use crate::state::{self, Attempt, Cause, Hold};
-use crate::work::{Change, CheckResult, Ending, Outcome, Verdict, WhyNot};
+use crate::work::{Change, CheckResult, Ending, Outcome, Remedy, Verdict, WhyNot};
 
 const SET_ASIDE_FOR: jiff::SignedDuration = jiff::SignedDuration::from_hours(14 * 24);
 
@@ -34,8 +34,9 @@ pub fn pass(
         Verdict::Draft if batch.kind.rules().opens_drafts => Ending::Drafted,
         Verdict::Shadow => Ending::Shadowed,
         Verdict::Draft | Verdict::Reject => {
-            recall::wait_for_tests(context, batch.first(), &report)?;
-            let reason = format!("it is {}", WhyNot::after_draft(batch.kind, report.reason()));
+            let why_not = recall::wait_for_tests(context, batch.first(), &report)?;
+            let reason = format!("it is {why_not}");
+            outcome.hold(why_not);
             return publish.set_aside(batch, &reason);
         }
     };
@@ -50,6 +51,9 @@ pub fn pass(
     outcome.url =
         publish.publish(context, &Submission { batch, change, report: &report, commit_message, attempts })?;
     outcome.result = result;
+    if matches!(result, Ending::Proposed | Ending::Drafted) && !publish.is_dry_run() {
+        outcome.remedy = Some(Remedy::for_pull(verdict));
+    }
     outcome.commit_message = Some(commit_message.clone());
     match suite.filter(|_| verdict == Verdict::Merge) {
         Some(run) => baseline::remember_merged(context.workspace, context.baseline, change, run),
@@ -80,8 +84,10 @@ pub fn shadow(context: &Context, reason: String, outcome: &mut Outcome) -> Resul
 }
 
 pub fn park(publish: &mut dyn Publish, outcome: &mut Outcome) -> Result<()> {
-    outcome.url = publish.park(&outcome.finding, outcome.reason.as_deref().unwrap_or_default())?;
+    let reason = outcome.reason.clone().unwrap_or_default();
+    outcome.url = publish.park(&outcome.finding, &reason)?;
     outcome.result = Ending::Parked;
+    outcome.hold(WhyNot::Parked { reason, until: None });
     Ok(())
 }
 
@@ -100,9 +106,11 @@ pub fn decline(
 /// Parks a finding for a while, and opens no issue: the owner need do nothing.
 pub fn set_aside(context: &Context, reason: String, outcome: &mut Outcome) -> Result<()> {
     let hold = Hold::new(context.repo(), &outcome.finding.id, Cause::Parked, &reason);
+    let hold = Hold { until: Some(hold.since + SET_ASIDE_FOR), ..hold };
     outcome.result = Ending::Parked;
-    outcome.reason = Some(reason);
-    context.state.hold(&Hold { until: Some(hold.since + SET_ASIDE_FOR), ..hold })
+    outcome.reason = Some(reason.clone());
+    outcome.hold(WhyNot::Parked { reason, until: hold.last_day() });
+    context.state.hold(&hold)
 }
 
 /// Records what models have cost in this repository since the last call. `finding` is empty for finders.

@@ -187,9 +187,9 @@ impl Queue<'_> {
 
     fn follow(&mut self, context: &Context, split: Split) -> Result<()> {
         for (finding, report) in &split.waiting {
-            recall::wait_for_tests(context, finding, report)?;
+            let why_not = recall::wait_for_tests(context, finding, report)?;
             if let Some(listed) = self.report.findings.iter_mut().find(|listed| listed.id == finding.id) {
-                listed.hold(WhyNot::after_draft(finding.kind, report.reason()));
+                listed.hold(why_not);
             }
         }
         self.put_first(split.jobs);

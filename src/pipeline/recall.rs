@@ -11,7 +11,7 @@ use super::refusals;
 use crate::base::text;
 use crate::git;
 use crate::state::{Cause, Hold};
-use crate::work::{Finding, Kind, WhyNot};
+use crate::work::{Finding, Kind, Refusal, Step, Verdict, WhyNot};
 
 const UNCHECKED_BUMP_WAIT: jiff::SignedDuration = jiff::SignedDuration::from_hours(7 * 24);
 
@@ -22,21 +22,23 @@ pub fn hold(context: &Context, findings: &mut [Finding], published: &Published) 
     let tests =
         holds.iter().any(|hold| hold.cause == Cause::WeakTests).then(|| tests_stamp(context)).transpose()?;
     let mut reasons = HashMap::new();
-    for Hold { finding, cause, reason, tests: weak_tests, .. } in holds.iter().cloned() {
-        let why_not = match cause {
-            Cause::WeakTests if weak_tests == Some(tree_stamp(context)) => WhyNot::Unproven(reason),
-            Cause::WeakTests if weak_tests != tests => {
-                context.state.release(&finding, cause)?;
+    for hold in &holds {
+        let reason = hold.reason.clone();
+        let why_not = match hold.cause {
+            Cause::WeakTests if hold.tests == Some(tree_stamp(context)) => WhyNot::Unproven(reason),
+            Cause::WeakTests if hold.tests != tests => {
+                context.state.release(&hold.finding, hold.cause)?;
                 continue;
             }
-            Cause::WeakTests => match findings.iter().find(|found| found.id == finding) {
-                Some(found) => WhyNot::after_draft(found.kind, reason),
-                None => continue,
+            Cause::WeakTests => match hold.step {
+                Some(Step::AddTests) | None => WhyNot::WeakTests(reason),
+                Some(Step::Wait) => WhyNot::Unchecked(reason),
+                Some(_) => WhyNot::Unproven(reason),
             },
-            Cause::Parked => WhyNot::Parked(reason),
-            Cause::Ignored | Cause::Declined | Cause::Reverted => WhyNot::Unwanted(reason),
+            Cause::Parked => WhyNot::Parked { reason, until: hold.last_day() },
+            Cause::Ignored | Cause::Declined | Cause::Reverted => WhyNot::Unwanted(hold.refusal()),
         };
-        reasons.entry(finding).or_insert(why_not);
+        reasons.entry(hold.finding.clone()).or_insert(why_not);
     }
     let mut open = context.state.open_pulls()?;
     open.retain(|pull| !published.stale.contains(&pull.finding));
@@ -60,15 +62,16 @@ pub fn hold(context: &Context, findings: &mut [Finding], published: &Published) 
 fn hold_shared_fixes(findings: &mut [Finding]) {
     let mut refused = Vec::new();
     for finding in findings.iter() {
-        if let (Some(WhyNot::Unwanted(reason)), Some(diagnostic)) = (&finding.why_not, finding.diagnostic()) {
-            refused
-                .push((diagnostic.clone(), format!("{reason} (as {}, which has the same fix)", finding.id)));
+        if let (Some(WhyNot::Unwanted(refusal)), Some(diagnostic)) = (&finding.why_not, finding.diagnostic())
+        {
+            let reason = format!("{} (as {}, which has the same fix)", refusal.reason, finding.id);
+            refused.push((diagnostic.clone(), Refusal { reason, ..refusal.clone() }));
         }
     }
     for finding in findings {
         let Some(diagnostic) = finding.diagnostic() else { continue };
-        if let Some((_, reason)) = refused.iter().find(|(other, _)| other.has_same_fix(diagnostic)) {
-            finding.hold(WhyNot::Unwanted(reason.clone()));
+        if let Some((_, refusal)) = refused.iter().find(|(other, _)| other.has_same_fix(diagnostic)) {
+            finding.hold(WhyNot::Unwanted(refusal.clone()));
         }
     }
 }
@@ -76,28 +79,41 @@ fn hold_shared_fixes(findings: &mut [Finding]) {
 /// Keeps a fix that its source alone holds from being looked at again until any file changes.
 pub fn wait_for_next_commit(context: &Context, finding: &Finding, report: &GateReport) -> Result<()> {
     let hold = Hold::new(context.repo(), &finding.id, Cause::WeakTests, report.reason());
-    context.state.hold(&Hold { tests: Some(tree_stamp(context)), ..hold })
+    context.state.hold(&Hold { tests: Some(tree_stamp(context)), step: Some(Step::FixByHand), ..hold })
 }
 
 fn tree_stamp(context: &Context) -> String {
     text::short_hash([context.workspace.checkout().tree.as_str(), env!("CARGO_PKG_VERSION")])
 }
 
-/// Keeps a finding from being tried again until the tests change.
-pub fn wait_for_tests(context: &Context, finding: &Finding, report: &GateReport) -> Result<()> {
+/// Keeps a finding whose fix got a draft from being tried again until the tests change. Returns why it waits.
+pub fn wait_for_tests(context: &Context, finding: &Finding, report: &GateReport) -> Result<WhyNot> {
+    let why_not = after_draft(finding.kind, report);
+    let step = why_not.remedy(finding).step;
     let hold = Hold::new(context.repo(), &finding.id, Cause::WeakTests, report.reason());
-    let until = comes_back_by_itself(finding.kind, report).then(|| hold.since + UNCHECKED_BUMP_WAIT);
     context.state.hold(&Hold {
-        until,
+        until: (step == Step::Wait).then(|| hold.since + UNCHECKED_BUMP_WAIT),
         tests: Some(tests_stamp(context)?),
         survivors: Some(report.survivors.clone()),
+        step: Some(step),
         ..hold
-    })
+    })?;
+    Ok(why_not)
 }
 
-/// No test can mend a check that could not run, such as an audit, and trying a bump again needs no model.
-fn comes_back_by_itself(kind: Kind, report: &GateReport) -> bool {
-    kind.is_bump() && report.checks().iter().any(gate::did_not_run)
+fn after_draft(kind: Kind, report: &GateReport) -> WhyNot {
+    // No test can mend a check that could not run, such as an audit, and trying a bump again needs no model.
+    if kind.is_bump() && report.checks().iter().any(gate::did_not_run) {
+        return WhyNot::Unchecked(report.reason());
+    }
+    let mut holding = report.checks().iter().filter(|check| check.verdict < Verdict::Merge);
+    let lacks_only_tests = match kind {
+        Kind::Lint => report.tests_could_prove,
+        Kind::Vulnerable | Kind::Outdated => holding.all(|check| ["loaded", "tests"].contains(&&*check.name)),
+        Kind::Readiness => false,
+        Kind::Untested | Kind::Bug | Kind::Ticket | Kind::Agent => true,
+    };
+    if lacks_only_tests { WhyNot::WeakTests(report.reason()) } else { WhyNot::Unproven(report.reason()) }
 }
 
 /// A newer greenkeep may prove more with the same tests.
@@ -112,24 +128,22 @@ fn tests_stamp(context: &Context) -> Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::work::{CheckResult, Verdict};
+    use crate::work::{CheckResult, Subject};
 
     #[test]
-    fn a_bump_that_was_not_audited_does_not_wait_for_tests() {
-        let judged = |check| {
+    fn tests_are_asked_for_only_where_they_would_have_the_fix_merge() {
+        let step = |kind, check, tests_could_prove| {
             let mut report = GateReport::starting_at(Verdict::Merge);
             report.add(check);
-            report
+            report.tests_could_prove = tests_could_prove;
+            after_draft(kind, &report).remedy(&Finding::new("repo", kind, "", &[], Subject::Published)).step
         };
-        let unaudited = judged(gate::could_not_run("advisories", "a 2 was not audited"));
-        assert!(comes_back_by_itself(Kind::Outdated, &unaudited));
-        assert_eq!(
-            WhyNot::after_draft(Kind::Outdated, unaudited.reason()).to_string(),
-            "not proven safe: advisories: could not run: a 2 was not audited"
-        );
-
-        let unloaded = judged(CheckResult::new("loaded", Verdict::Draft, "no test loads a 2"));
-        assert!(!comes_back_by_itself(Kind::Outdated, &unloaded));
-        assert!(!comes_back_by_itself(Kind::Lint, &judged(gate::could_not_run("imports", "too large"))));
+        let draft = |name| CheckResult::new(name, Verdict::Draft, "held");
+        assert_eq!(step(Kind::Outdated, gate::could_not_run("advisories", "not audited"), false), Step::Wait);
+        assert_eq!(step(Kind::Outdated, draft("loaded"), false), Step::AddTests);
+        assert_eq!(step(Kind::Outdated, draft("modules"), false), Step::FixByHand);
+        assert_eq!(step(Kind::Lint, draft("mutation"), true), Step::AddTests);
+        assert_eq!(step(Kind::Lint, draft("known-safe"), false), Step::FixByHand);
+        assert_eq!(step(Kind::Lint, gate::could_not_run("imports", "too large"), false), Step::FixByHand);
     }
 }

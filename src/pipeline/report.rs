@@ -1,11 +1,11 @@
 use clap::ValueEnum;
 use serde::Serialize;
 
-use super::baseline::{ProjectSummary, Projects, Summary};
+use super::baseline::{ProjectSummary, Projects, Status, Summary};
 use super::run::Options;
 use crate::base::failure::Failure;
 use crate::base::{mask, text};
-use crate::work::{Finding, Kind, Outcome, Unchecked};
+use crate::work::{Finding, Kind, Outcome, Remedy, Step, Unchecked};
 
 /// What a run saw and did in one repository. Its fields are the `--json` format.
 #[derive(Debug, Default, Serialize)]
@@ -52,6 +52,19 @@ impl RepoReport {
         // The fixed format has only `notes` for it.
         self.note(&trouble.message);
         self.error = Some(trouble);
+    }
+
+    /// What to do about the error, if there is one.
+    pub fn remedy(&self) -> Option<Remedy> {
+        let trouble = self.error.as_ref()?;
+        let (step, usual) = match self.baseline.status {
+            _ if trouble.outage => (Step::Wait, "the next run tries again"),
+            Status::Red => (Step::FixTests, "make the tests pass on the default branch"),
+            _ => {
+                (Step::FixSetup, "run `greenkeep doctor`, or run again with `--verbose` to see each command")
+            }
+        };
+        Some(step.remedy(trouble.hint.as_deref().unwrap_or(usual)))
     }
 
     pub fn note(&mut self, note: &str) {

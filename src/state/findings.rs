@@ -9,7 +9,7 @@ use super::State;
 use super::rows::{execute, masked};
 use crate::base::failure::usage;
 use crate::base::mask;
-use crate::work::{CheckResult, Finding, Kind, Origin, Verdict};
+use crate::work::{CheckResult, Finding, Kind, Origin, Remedy, Verdict};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct KnownFinding {
@@ -21,6 +21,8 @@ pub struct KnownFinding {
     pub line: Option<u32>,
     pub title: String,
     pub why_not: Option<String>,
+    /// `None` if it was workable, or if an earlier release stored it.
+    pub remedy: Option<Remedy>,
     pub first_seen: Timestamp,
     pub last_seen: Timestamp,
     pub gone_at: Option<Timestamp>,
@@ -44,6 +46,10 @@ pub struct Attempt {
     pub checks: Vec<CheckResult>,
 }
 
+fn masked_remedy(remedy: Remedy) -> Remedy {
+    remedy.step.remedy(mask::apply(&remedy.text))
+}
+
 impl State {
     /// Earlier findings of the `searched` kinds that are not among these are gone.
     pub fn save_findings(&self, repo: &str, findings: &[Finding], searched: &[Kind]) -> Result<()> {
@@ -58,11 +64,19 @@ impl State {
                     "id": finding.id, "repo": repo, "kind": finding.kind, "rule": finding.rule, "at": at,
                     "path": finding.path, "line": finding.line, "title": mask::apply(&finding.title),
                     "why_not": finding.why_not.as_ref().map(|why| mask::apply(&why.to_string())),
+                    "remedy": finding.remedy().map(masked_remedy),
                 });
                 execute(connection, include_str!("sql/save_finding.sql"), row)?;
             }
             Ok(())
         })
+    }
+
+    /// For a finding that was held after it was saved.
+    pub fn set_reason(&self, finding: &str, reason: &str, remedy: Remedy) -> Result<()> {
+        let sql = "UPDATE findings SET why_not = :why_not, remedy = :remedy WHERE id = :id";
+        let row = json!({"id": finding, "why_not": mask::apply(reason), "remedy": masked_remedy(remedy)});
+        self.execute(sql, row).map(drop)
     }
 
     pub fn mark_gone(&self, finding: &str) -> Result<()> {

@@ -9,6 +9,7 @@ use super::rows::{execute, masked};
 use super::{Event, EventKind, KnownFinding, State};
 use crate::base::failure::usage;
 use crate::base::mask;
+use crate::work::{Refusal, Remedy, Step};
 
 /// Of several on one finding, the first is the one to show.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -37,6 +38,8 @@ pub struct Hold {
     /// The mutants that those tests missed.
     #[serde(serialize_with = "masked")]
     pub survivors: Option<Vec<String>>,
+    /// What would have a fix merge that the gate held. `None` for other causes, and from an earlier release.
+    pub step: Option<Step>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -65,6 +68,30 @@ impl Hold {
             url: None,
             tests: None,
             survivors: None,
+            step: None,
+        }
+    }
+
+    /// The day on which it runs out, in the owner's time zone.
+    pub fn last_day(&self) -> Option<jiff::civil::Date> {
+        self.until.map(|until| until.to_zoned_datetime(jiff::tz::TimeZone::system()).date())
+    }
+
+    /// For an ignore, a decline or a revert.
+    pub fn refusal(&self) -> Refusal {
+        let retry = (self.cause != Cause::Reverted).then(|| self.finding.clone());
+        Refusal { reason: self.reason.clone(), retry }
+    }
+
+    /// A fix that the gate held has a fuller one, stored with its finding.
+    pub fn remedy(&self) -> Remedy {
+        match self.cause {
+            Cause::Ignored | Cause::Reverted | Cause::Declined => self.refusal().remedy(),
+            Cause::Parked => Remedy::for_parked(&self.finding, self.last_day()),
+            Cause::WeakTests => {
+                let step = self.step.unwrap_or(Step::AddTests);
+                step.remedy(step.words())
+            }
         }
     }
 
@@ -89,7 +116,7 @@ impl Strikes {
 impl State {
     pub fn hold(&self, hold: &Hold) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO holds
-                   VALUES (:finding, :cause, :repo, :reason, :since, :until, :url, :tests, :survivors)";
+                   VALUES (:finding, :cause, :repo, :reason, :since, :until, :url, :tests, :survivors, :step)";
         self.execute(sql, hold).map(drop)
     }
 
@@ -147,7 +174,7 @@ impl State {
             let row = json!({"id": id, "repo": repo, "at": super::now(), "none": []});
             execute(connection, "DELETE FROM holds WHERE finding = :id", &row)?;
             execute(connection, "INSERT OR REPLACE INTO strikes VALUES (:id, :none, :at)", &row)?;
-            execute(connection, "UPDATE findings SET why_not = NULL WHERE id = :id", &row)?;
+            execute(connection, "UPDATE findings SET why_not = NULL, remedy = NULL WHERE id = :id", &row)?;
             let wake =
                 "UPDATE repos SET tended_at = NULL, rests_until = NULL, rests_at = NULL WHERE repo = :repo";
             execute(connection, wake, &row).map(drop)
@@ -170,8 +197,9 @@ impl State {
             }
             None => "ignored".to_owned(),
         };
-        self.hold(&Hold { until, ..Hold::new(&repo, &id, Cause::Ignored, &reason) })?;
-        self.execute("UPDATE findings SET why_not = :why WHERE id = :id", json!({"id": id, "why": reason}))?;
+        let hold = Hold { until, ..Hold::new(&repo, &id, Cause::Ignored, &reason) };
+        self.hold(&hold)?;
+        self.set_reason(&id, &reason, hold.remedy())?;
         self.log(&Event::new(EventKind::Ignored, title).in_repo(&repo).about(&id, None))?;
         Ok(id)
     }

@@ -13,8 +13,11 @@ use crate::base::failure::problem;
 use crate::base::private;
 
 /// Append only: a released migration never changes.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001_initial.sql"), include_str!("migrations/002_batches.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_initial.sql"),
+    include_str!("migrations/002_batches.sql"),
+    include_str!("migrations/003_remedies.sql"),
+];
 
 #[derive(PartialEq)]
 enum Contents {
@@ -152,8 +155,8 @@ mod tests {
         assert!(refusal(&file).contains("newer greenkeep"));
     }
 
-    /// Every value of every table, apart from the named column.
-    fn contents(file: &Path, without: &str) -> Vec<String> {
+    /// Every value of every table, apart from the named columns.
+    fn contents(file: &Path, without: &[&str]) -> Vec<String> {
         let connection = Connection::open(file).unwrap();
         let mut tables = connection.prepare("SELECT name FROM sqlite_schema WHERE type = 'table'").unwrap();
         let mut values = Vec::new();
@@ -163,7 +166,7 @@ mod tests {
             let mut rows = query.query([]).unwrap();
             let known = values.len();
             while let Some(row) = rows.next().unwrap() {
-                for column in columns.iter().filter(|column| *column != without) {
+                for column in columns.iter().filter(|column| !without.contains(&column.as_str())) {
                     values.push(format!("{table}.{column}: {:?}", row.get_ref(column.as_str()).unwrap()));
                 }
             }
@@ -177,24 +180,33 @@ mod tests {
         let rows = include_str!("migrations/001_sample.sql");
         let (_folder, file) = database(&format!("{} PRAGMA user_version = 1; {rows}", MIGRATIONS[0]));
         let bytes = fs_err::read(&file).unwrap();
-        let values = contents(&file, "");
+        let values = contents(&file, &[]);
         let assert_is_readable = |state: &State| {
             assert_eq!(state.open_pulls().unwrap()[0].findings(), ["bbbbbbbbbbbb"]);
             assert_eq!(state.pulls_for("aaaaaaaaaaaa").unwrap()[0].number, 2);
             assert_eq!(state.holds(Some("example.org/you/shop")).unwrap()[0].finding, "cccccccccccc");
             assert_eq!(state.attempts_at("aaaaaaaaaaaa").unwrap().len(), 1);
+            let waiting = state.finding("dddd").unwrap().unwrap();
+            assert_eq!((waiting.why_not.as_deref(), waiting.remedy), (Some("no test runs line 7"), None));
+            assert_eq!(state.last_visit("example.org/you/shop").unwrap().unwrap().passed, Some(12));
         };
         assert_is_readable(&State::read_only(&file).unwrap());
         assert_eq!(fs_err::read(&file).unwrap(), bytes);
 
         let state = State::open(&file).unwrap();
         assert_is_readable(&state);
-        assert_eq!(contents(&file, "members"), values);
+        assert_eq!(contents(&file, &["members", "remedy", "step"]), values);
 
         let mut batch = state.open_pulls().unwrap().remove(0);
         batch.members = vec!["111111111111".to_owned(), "aaaaaaaaaaaa".to_owned()];
         state.save_pull(&batch).unwrap();
         assert_eq!(state.pulls_for("aaaaaaaaaaaa").unwrap()[0], batch);
+
+        state.ignore("dddd", None).unwrap();
+        let remedy = state.finding("dddd").unwrap().unwrap().remedy.unwrap();
+        assert_eq!(remedy.text, "if you want the fix after all, run `greenkeep retry dddddddddddd`");
+        state.retry("dddd").unwrap();
+        assert_eq!(state.finding("dddd").unwrap().unwrap().remedy, None);
     }
 
     #[test]

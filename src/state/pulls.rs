@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::State;
-use crate::work::{Kind, Verdict};
+use crate::work::{Kind, Remedy, Verdict};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -35,6 +35,8 @@ pub struct KnownPull {
     pub status: PullStatus,
     /// Why it needs a person, or was withdrawn.
     pub reason: Option<String>,
+    /// What that person can do.
+    pub remedy: Option<Remedy>,
     /// Whether its merge spends the budget.
     pub is_budgeted: bool,
     pub opened_at: Timestamp,

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::State;
 use super::rows::masked;
-use crate::work::Kind;
+use crate::work::{Kind, Remedy};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct KnownRepo {
@@ -45,6 +45,9 @@ pub struct Visit {
     pub result: VisitResult,
     #[serde(serialize_with = "masked")]
     pub problem: Option<String>,
+    /// What to do about the problem.
+    #[serde(serialize_with = "masked")]
+    pub remedy: Option<Remedy>,
     pub head: Option<String>,
     /// The baseline's status, as in `--json`.
     pub baseline: Option<String>,
@@ -83,7 +86,7 @@ impl State {
 
     pub fn save_visit(&self, visit: &Visit) -> Result<()> {
         let sql = "INSERT INTO visits VALUES (NULL, :repo, :run_at, :finished_at, :result, :problem, :head,
-                   :baseline, :passed, :coverage, :notes, :tally)";
+                   :baseline, :passed, :coverage, :notes, :tally, :remedy)";
         self.execute(sql, visit).map(drop)
     }
 

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Bump, Diagnostic, Kind, WhyNot, Worth};
+use super::{Bump, Diagnostic, Kind, Remedy, WhyNot, Worth};
 use crate::base::text;
 
 /// How many of a finding's twins may have been fixed or added since it had some former id.
@@ -137,6 +137,11 @@ impl Finding {
         self.why_not.get_or_insert(why_not);
     }
 
+    /// What would make it workable, if it is not.
+    pub fn remedy(&self) -> Option<Remedy> {
+        self.why_not.as_ref().map(|why_not| why_not.remedy(self))
+    }
+
     /// `src/tags.py:3`, or as much of it as there is.
     pub fn location(&self) -> String {
         match (&self.path, self.line) {
@@ -161,6 +166,7 @@ impl Serialize for Finding {
             has_tool_fix: bool,
             workable: bool,
             why_not: Option<String>,
+            remedy: Option<Remedy>,
         }
         Public {
             id: &self.id,
@@ -175,6 +181,7 @@ impl Serialize for Finding {
                 || self.diagnostic().is_some_and(|diagnostic| diagnostic.fix.is_some()),
             workable: self.why_not.is_none(),
             why_not: self.why_not.as_ref().map(WhyNot::to_string),
+            remedy: self.remedy(),
         }
         .serialize(serializer)
     }

@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, CheckResult, Finding};
+use super::{Batch, CheckResult, Finding, Remedy, WhyNot};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -26,6 +26,11 @@ pub struct Outcome {
     pub result: Ending,
     pub attempts: u32,
     pub reason: Option<String>,
+    /// What the owner can do, unless it merged.
+    pub remedy: Option<Remedy>,
+    /// What holds its finding from now on, if it ended so.
+    #[serde(skip)]
+    pub why_not: Option<WhyNot>,
     pub url: Option<String>,
     pub diff: Option<String>,
     pub commit_message: Option<String>,
@@ -46,12 +51,19 @@ impl Outcome {
             result,
             attempts: 0,
             reason: None,
+            remedy: None,
+            why_not: None,
             url: None,
             diff: None,
             commit_message: None,
             checks: Vec::new(),
             cost_usd: 0.0,
         }
+    }
+
+    pub fn hold(&mut self, why_not: WhyNot) {
+        self.remedy = Some(why_not.remedy(&self.finding));
+        self.why_not = Some(why_not);
     }
 }
 

@@ -217,9 +217,7 @@ fn what_cannot_be_bumped_is_still_reported_with_the_reason() {
     assert_eq!(findings(&pinned), [format!("{flaw} | the fix is 1.1, but the project asks for alpha<1.1")]);
     assert_eq!(
         findings(&unlocked),
-        [format!(
-            "{flaw} | greenkeep bumps only what a Python project's own lock, manifest or requirements file pins"
-        )]
+        [format!("{flaw} | it is pinned in no lock file or manifest that greenkeep can update")]
     );
     for report in [pinned, unlocked] {
         assert_holds(&report["notes"], "1 of 2 packages not audited: direct (not from an index)");

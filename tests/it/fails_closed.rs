@@ -169,7 +169,7 @@ fn an_update_merges_only_if_a_test_loaded_the_real_package() {
 
     let reasons = [0, 1].map(|at| report["findings"][at]["why_not"].as_str().unwrap_or_default());
     let expected = ["app.py:1 imports driver, which no test loads", "no test loads server 1.1"];
-    assert_eq!(reasons, expected.map(|why| format!("not proven safe: loaded: {why}")), "{report:#}");
+    assert_eq!(reasons, expected.map(|why| format!("waiting for better tests: loaded: {why}")), "{report:#}");
     let [outcome] = &report["outcomes"].as_array().unwrap()[..] else { panic!("{report:#}") };
     assert_eq!([&outcome["result"], &outcome["finding"]["title"]], ["merged", "bump tool from 1.0 to 1.1"]);
 }

@@ -136,7 +136,10 @@ mod tests {
             let finding = &state.present_findings(None).unwrap()[0];
             Standing::of(finding, &holds, &[]).buttons(&finding.id).into_string().contains("/api/retry")
         };
-        assert!(can_retry(WhyNot::Unwanted(holds[0].reason_for_successor())));
+        assert!(can_retry(WhyNot::Unwanted(crate::work::Refusal {
+            reason: holds[0].reason_for_successor(),
+            retry: None
+        })));
         assert!(!can_retry(WhyNot::RedBaseline));
     }
 }

@@ -28,6 +28,7 @@ fn green_visit(at: Timestamp) -> Visit {
         finished_at: at,
         result: VisitResult::Done,
         problem: None,
+        remedy: None,
         head: Some("head".to_owned()),
         baseline: Some("green".to_owned()),
         passed: Some(1),
@@ -90,6 +91,7 @@ impl Fleet {
             verdict: Verdict::Draft,
             status,
             reason: None,
+            remedy: None,
             is_budgeted: false,
             opened_at: state::now(),
             closed_at: (status == PullStatus::Merged).then(state::now),
@@ -155,7 +157,8 @@ fn a_security_fix_needs_the_owner_only_once_it_is_stuck() {
         let first = format!("Vulnerable:\n- shop: bump a from 1 to 2 (PYSEC-1 in uv.lock: {reason})");
         fleet.assert_says(ONE, Health::Vulnerable, &first);
     };
-    let id = fleet.find_vulnerability("bump a from 1 to 2", Some(WhyNot::NotNow("later".to_owned())));
+    let id =
+        fleet.find_vulnerability("bump a from 1 to 2", Some(WhyNot::NotNow(crate::work::Delay::HadItsTurn)));
     fleet.edit_searches(|searches| {
         searches.kinds.get_mut(&Kind::Vulnerable).unwrap().queued = [id.clone()].into()
     });
@@ -259,7 +262,7 @@ fn a_finding_that_is_ignored_under_a_new_id_is_listed_until_it_is_retried() {
     let listed = || fleet.overview().ignored.into_iter().map(|item| item.id).collect::<Vec<_>>();
     fleet.state.ignore(&save("old/uv.lock", None), None).unwrap();
     let reason = fleet.state.holds(None).unwrap()[0].reason_for_successor();
-    let new_id = save("new/uv.lock", Some(WhyNot::Unwanted(reason)));
+    let new_id = save("new/uv.lock", Some(WhyNot::Unwanted(crate::work::Refusal { reason, retry: None })));
     assert_eq!(listed(), [new_id.as_str()]);
     fleet.state.retry(&new_id).unwrap();
     assert!(listed().is_empty());
@@ -270,7 +273,10 @@ fn a_vulnerability_that_is_ignored_under_a_former_id_needs_nobody() {
     let fleet = Fleet::clean();
     fleet.state.ignore("0123456789ab", None).unwrap();
     let reason = fleet.state.holds(None).unwrap()[0].reason_for_successor();
-    fleet.find_vulnerability("a 1 is vulnerable", Some(WhyNot::Unwanted(reason)));
+    fleet.find_vulnerability(
+        "a 1 is vulnerable",
+        Some(WhyNot::Unwanted(crate::work::Refusal { reason, retry: None })),
+    );
     assert!(super::vulnerable::Vulnerabilities::read(&fleet.state).unwrap().stuck.is_empty());
 }
 

@@ -59,7 +59,7 @@ pub fn find(context: &Context, found: &mut Found) -> Result<()> {
             continue;
         }
         let path = files.pinning(checkout, pin)?[0].path();
-        let why_not = files.left_behind(pin).map(|file| WhyNot::NoRelease(file.to_string())).or(why_not);
+        let why_not = files.left_behind(pin).map(|file| WhyNot::UnusableLock(file.to_string())).or(why_not);
         let title = bump.to_string();
         let identity = [path, &pin.to_string(), &bump.to.to_string()];
         let subject = Subject::Package(Some(bump));
@@ -86,7 +86,7 @@ fn name_other_pins(context: &Context, lock: Option<&Lock>, found: &mut Found) ->
     }
     if !files.is_empty() {
         let paths = text::list(files.iter().map(|file| &file.path), 3);
-        let detail = format!("updates were not looked for in {paths}: {}", WhyNot::NotInLock);
+        let detail = format!("updates were not looked for in {paths}, which greenkeep cannot rewrite");
         found.leave_unchecked(Kind::Outdated, detail);
     }
     Ok(())
@@ -101,12 +101,8 @@ fn update(lock: &Lock, current: &Pin, releases: &[Release], min_days: u32) -> Op
     let release = newer.clone().rfind(|release| age(release) == Age::OldEnough).or(newer.clone().next())?;
     let why_not = match age(release) {
         Age::OldEnough => None,
-        Age::TooYoung => {
-            Some(format!("{} is younger than `min_release_age_days` ({min_days})", release.version))
-        }
-        Age::Unknown => {
-            Some("the index gives no upload time; `min_release_age_days = 0` does without".to_owned())
-        }
+        Age::TooYoung => Some(WhyNot::TooYoung { version: release.version.to_string(), days: min_days }),
+        Age::Unknown => Some(WhyNot::UnknownAge),
     };
     let bump = Bump {
         from: current.clone(),
@@ -115,7 +111,7 @@ fn update(lock: &Lock, current: &Pin, releases: &[Release], min_days: u32) -> Op
         min_age_days: min_days,
         crosses_major: false,
     };
-    Some((bump, why_not.map(WhyNot::NoRelease)))
+    Some((bump, why_not))
 }
 
 #[cfg(test)]
@@ -143,7 +139,7 @@ mod tests {
     #[test]
     fn a_release_of_unknown_age_is_taken_only_if_age_does_not_matter() {
         let undated = [Release { published: None, ..Release::of("1.1", 0) }];
-        assert!(offered("a 1.0", &undated, 7).unwrap().starts_with("the index gives no upload time"));
+        assert_eq!(offered("a 1.0", &undated, 7).unwrap(), WhyNot::UnknownAge.to_string());
         assert_eq!(offered("a 1.0", &undated, 0).unwrap(), "1.1");
     }
 

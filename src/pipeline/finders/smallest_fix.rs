@@ -1,7 +1,7 @@
 //! Chooses the smallest release that fixes a package's advisories. Only an audit of a release shows that it does.
 
 use crate::toolchain::packages::{Audits, Lock, Release, Version};
-use crate::work::{Advisory, Bump, Pin};
+use crate::work::{Advisory, Bump, Pin, WhyNot};
 
 /// When the advisories' own word does not settle it, this many of the next releases are audited.
 const MOST_TRIES: usize = 40;
@@ -52,7 +52,7 @@ impl<'a> Search<'a> {
     }
 
     /// Of the audited releases that bring no new advisory, the oldest that fixes most.
-    pub fn best(&self, audits: &Audits, min_age_days: u32) -> Result<Bump, String> {
+    pub fn best(&self, audits: &Audits, min_age_days: u32) -> Result<Bump, WhyNot> {
         let bump = |&to: &&Version| {
             let left = audits.get(&self.current.at(to))?.as_ref().ok()?;
             let fixes: Vec<Advisory> =
@@ -87,13 +87,14 @@ impl<'a> Search<'a> {
             .max()
     }
 
-    fn why_none(&self) -> String {
-        let Some(fix) = self.named_fixes().min() else { return "no release fixes it yet".to_owned() };
+    fn why_none(&self) -> WhyNot {
+        let Some(fix) = self.named_fixes().min() else { return WhyNot::NoFixYet };
         let why = match Release::find(self.releases, fix) {
             Some(release) => self.lock.objection(self.current, self.releases, release),
             None => Some("the index does not list it".to_owned()),
         };
-        format!("the fix is {fix}, but {}", why.as_deref().unwrap_or("its audit is not clean either"))
+        let why = why.as_deref().unwrap_or("its audit is not clean either");
+        WhyNot::NoRelease(format!("the fix is {fix}, but {why}"))
     }
 }
 
@@ -126,7 +127,7 @@ mod tests {
         audits.extend(search.further_tries(&audits).into_iter().map(audit));
         search
             .best(&audits, 7)
-            .map_or_else(|why| why, |bump| format!("{} fixes {}", bump.to, bump.fixes.len()))
+            .map_or_else(|why| why.to_string(), |bump| format!("{} fixes {}", bump.to, bump.fixes.len()))
     }
 
     #[test]

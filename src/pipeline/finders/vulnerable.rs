@@ -23,7 +23,7 @@ pub fn find(context: &Context, found: &mut Found) -> Result<()> {
         Ok(lock) => (lock, Ok(())),
         Err(error) => (None, Err(error)),
     };
-    let unreadable = ending.as_ref().err().map(|error| WhyNot::NoRelease(format!("{error:#}")));
+    let unreadable = ending.as_ref().err().map(|error| WhyNot::UnusableLock(format!("{error:#}")));
     let mut inventory = Inventory::take(projects.repository, workspace, lock, installed, found)?;
     let vulnerable = inventory.audit(workspace, found)?;
     let repository = &workspace.checkout().source.identity;
@@ -42,7 +42,7 @@ pub fn find(context: &Context, found: &mut Found) -> Result<()> {
             let path = workspace.toolchain.locks.pinning(workspace.checkout(), pin)?[0].path();
             for mut finding in in_lock(repository, path, pin, advisories, &fix) {
                 if let Some(file) = workspace.toolchain.locks.left_behind(pin) {
-                    finding.hold(WhyNot::NoRelease(file.to_string()));
+                    finding.hold(WhyNot::UnusableLock(file.to_string()));
                 }
                 found.findings.push(finding);
             }
@@ -55,7 +55,7 @@ pub fn find(context: &Context, found: &mut Found) -> Result<()> {
             let mut finding = outside_lock(repository, files, pin, advisories);
             let skipped = workspace.toolchain.locks.left_behind(pin);
             let skipped = skipped.filter(|skipped| files.is_empty() || files.contains(&skipped.path));
-            let skipped = skipped.map(|file| WhyNot::NoRelease(file.to_string()));
+            let skipped = skipped.map(|file| WhyNot::UnusableLock(file.to_string()));
             finding.why_not = unreadable.clone().or(skipped).or(finding.why_not);
             if found.findings.iter().all(|known| known.id != finding.id) {
                 found.findings.push(finding);
@@ -80,10 +80,10 @@ fn fixes(
     let mut audits = registry.audit(&searches.iter().flatten().flat_map(Search::first_tries).collect())?;
     let further = searches.iter().flatten().flat_map(|search| search.further_tries(&audits)).collect();
     audits.extend(registry.audit(&further)?);
-    let fixes = searches
-        .into_iter()
-        .map(|search| search.map_err(String::clone)?.best(&audits, config.min_release_age_days));
-    Ok(fixes.map(|fix| fix.map_err(WhyNot::NoRelease)).collect())
+    let fixes = searches.into_iter().map(|search| {
+        search.map_err(|why| WhyNot::NoRelease(why.clone()))?.best(&audits, config.min_release_age_days)
+    });
+    Ok(fixes.collect())
 }
 
 /// The bump, if there is one, and the advisories that no bump fixes, if there are any.

@@ -16,7 +16,7 @@ pub fn blocker(baseline: &Baseline, policy: &Policy, finding: &Finding) -> Optio
         return Some(WhyNot::ForbiddenPath(path.clone()));
     }
     if let Some(doubt) = baseline.installed.doubt_about_pins().filter(|_| finding.bump().is_some()) {
-        return Some(WhyNot::Unproven(doubt));
+        return Some(WhyNot::NotAsDeclared(doubt));
     }
     if !rules.evidence.contains(&Evidence::ProvenEdit) || finding.needs_no_test {
         return None;

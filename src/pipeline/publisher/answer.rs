@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::branch::Pushed;
 use super::marker::GATE_VERSION;
-use super::reviews::{CHANGE_ASKED, Reviewed};
-use super::{Gated, Marker, OwnPull, PERSON_PUSHED, Publisher, Submission, body};
+use super::reviews::Reviewed;
+use super::{Gated, HandOver, Marker, OwnPull, PERSON_PUSHED, Publisher, Submission, body};
 use crate::base::{mask, text};
 use crate::git::Checkout;
 use crate::services::forge::text::{inline, prose};
@@ -148,8 +148,7 @@ impl Publisher<'_> {
         let marker = Marker {
             reviewed: Some(Reviewed { rounds: rounds + 1, answered, starts: 0, unsent: None }),
             gated: answer.revision.or(own.marker.gated.clone()),
-            needs_person: Some(format!("{CHANGE_ASKED}; greenkeep has {news}: see its last comment")),
-            ..own.marker.clone()
+            ..own.marker.clone().handed_over(&HandOver::ReviewAnswered(news))
         };
         self.update_marker(own, marker)?;
         let text = format!("after a review of \"{}\", greenkeep has {news}", own.pull.title);

@@ -123,8 +123,12 @@ pub fn brief(reason: &str) -> String {
 /// The body with a new marker, and a first line that shows people what the marker says.
 pub fn restamp(body: &str, marker: &Marker) -> String {
     let status = match (&marker.withdrawn, &marker.needs_person) {
-        (Some(reason), _) => format!("{STATUS}closed this:** {}\n\n", inline(reason, 600)),
-        (_, Some(reason)) => format!("{STATUS}needs you:** {}\n\n", inline(reason, 600)),
+        (Some(reason), _) => format!("{STATUS}closed this:** {}\n\n", sentence(reason, 600)),
+        (_, Some(reason)) => {
+            let remedy =
+                marker.remedy.as_ref().map(|text| format!(". **What to do:** {}.", sentence(text, 600)));
+            format!("{STATUS}needs you:** {}{}\n\n", sentence(reason, 600), remedy.unwrap_or_default())
+        }
         _ => String::new(),
     };
     let rest = body.split_once('\n').filter(|_| body.starts_with(STATUS)).map_or(body, |(_, rest)| rest);

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::{BRANCH_PREFIX, Gated, Marker, PLAN_LABEL, body};
 use crate::services::forge::{Filter, Forge, Issue, MAX_SCANNED, Pull, PullState};
 use crate::state::PullStatus;
-use crate::work::{Origin, Verdict};
+use crate::work::{Origin, Remedy, Step, Verdict};
 
 #[derive(Debug, Clone)]
 pub struct OwnPull {
@@ -124,6 +124,13 @@ impl OwnPull {
         } else {
             "the base moved"
         }
+    }
+
+    /// What the person can do, if it waits for one.
+    pub fn remedy(&self) -> Option<Remedy> {
+        let own = self.marker.remedy.as_ref().map(|text| Step::Review.remedy(text));
+        let remedy = own.unwrap_or_else(|| Remedy::for_pull(self.verdict()));
+        (self.status() == PullStatus::NeedsPerson).then_some(remedy)
     }
 
     pub fn status(&self) -> PullStatus {

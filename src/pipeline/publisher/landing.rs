@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::step::{self, Facts, Head, Step};
-use super::{CHANGE_ASKED, Marker, OwnPull, Publisher, Topic, body};
+use super::{HandOver, Marker, OwnPull, Publisher, Topic, body};
 use crate::services::forge::{Ci, Commit, Merge, PullState, Squash, Thread};
 use crate::state::{self, PullStatus};
 use crate::work::Ending;
@@ -59,16 +59,16 @@ impl Publisher<'_> {
             if state::now().duration_since(pushed_at) < step::PATIENCE {
                 Step::Wait(reason.to_owned())
             } else {
-                Step::HandOver(format!("after a day, {reason}"))
+                Step::HandOver(HandOver::WaitedADay(reason.to_owned()))
             }
         };
         if let Some(plan) = self.history.open_plan(&own.marker.finding)
             && !self.forge.issue(plan.issue.number)?.is_open
         {
-            return Ok(Some(Step::HandOver("a person closed its plan issue".into())));
+            return Ok(Some(Step::HandOver(HandOver::PlanClosed)));
         }
         if self.is_with_reviewer(own)? {
-            return Ok(Some(Step::HandOver(CHANGE_ASKED.into())));
+            return Ok(Some(Step::HandOver(HandOver::ChangeAsked)));
         }
         let commits = self.forge.pull_commits(number)?;
         let Some(commit) = commits.iter().find(|commit| commit.sha == gated.head) else {
@@ -93,10 +93,8 @@ impl Publisher<'_> {
                     step
                 }
                 Merge::Behind => Step::GateAgain,
-                Merge::NeedsApproval => {
-                    Step::HandOver("it needs an approval; greenkeep merges it after that".into())
-                }
-                Merge::Refused(why) => Step::HandOver(format!("the forge refuses to merge it: {why}")),
+                Merge::NeedsApproval => Step::HandOver(HandOver::NeedsApproval),
+                Merge::Refused(why) => Step::HandOver(HandOver::Refused(why)),
                 Merge::ChecksPending | Merge::ChecksFailed => wait("the forge still waits for a check"),
                 Merge::HiddenCheck => wait("a check that this token may not read has not passed"),
                 // Something changed a moment ago, and the next look will show what.
@@ -107,8 +105,8 @@ impl Publisher<'_> {
         ))
     }
 
-    pub fn hand_over(&mut self, own: &mut OwnPull, reason: &str) -> Result<()> {
-        self.update_marker(own, Marker { needs_person: Some(body::brief(reason)), ..own.marker.clone() })
+    pub fn hand_over(&mut self, own: &mut OwnPull, why: &HandOver) -> Result<()> {
+        self.update_marker(own, own.marker.clone().handed_over(why))
     }
 
     /// Counts a failure in CI as a rejected attempt. The ending is `Failed` or `Parked`.
@@ -143,7 +141,7 @@ impl Publisher<'_> {
             return Ok(());
         }
         if self.head_of(own)? == Head::Persons {
-            return self.hand_over(own, step::PERSON_PUSHED);
+            return self.hand_over(own, &HandOver::PersonPushed);
         }
         self.update_marker(own, Marker { withdrawn: Some(body::brief(reason)), ..own.marker.clone() })?;
         self.forge.close(Thread::Pull(own.pull.number))?;

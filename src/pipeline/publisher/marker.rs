@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::awaited::Awaited;
 use super::ci::Expected;
 use super::reviews::Reviewed;
+use super::{HandOver, body};
 use crate::work::{Author, Kind, Origin, Verdict};
 
 const START: &str = "<!-- greenkeep ";
@@ -45,6 +46,9 @@ pub struct Marker {
     /// Why this waits for a person. On an issue, it means parked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub needs_person: Option<String>,
+    /// What that person can do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
     /// On the issue whose parking rested the repository: the head at the time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rests_at: Option<String>,
@@ -102,10 +106,16 @@ impl Marker {
             rejections: Vec::new(),
             withdrawn: None,
             needs_person: None,
+            remedy: None,
             rests_at: None,
             gated: None,
             reviewed: None,
         }
+    }
+
+    pub fn handed_over(self, why: &HandOver) -> Self {
+        let needs_person = Some(body::brief(&why.to_string()));
+        Self { needs_person, remedy: Some(body::brief(&why.remedy())), ..self }
     }
 
     /// Whether it is about several findings.

@@ -7,6 +7,7 @@ mod awaited;
 mod body;
 mod branch;
 mod ci;
+mod hand_over;
 mod history;
 mod landing;
 mod marker;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use answer::{MOST_ROUNDS, Reply};
+pub use hand_over::{CHANGE_ASKED, HandOver, PERSON_PUSHED};
 pub use history::{History, OwnPull, PlanIssue};
 pub use marker::{Gated, Marker, Member};
 pub use message::commit_message;
@@ -32,8 +34,7 @@ pub use overtaken::Overtaken;
 pub use plan::Topic;
 pub use pull::Submission;
 pub use reverts::notices;
-pub use reviews::CHANGE_ASKED;
-pub use step::{PERSON_PUSHED, Step};
+pub use step::Step;
 
 use crate::base::failure::problem;
 use crate::config::Paths;

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 use super::{Marker, Member, NEEDS_HUMAN_LABEL, OwnPull, PLAN_LABEL, PlanIssue, Publisher, Submission, body};
 use crate::services::forge::{Thread, text};
 use crate::state::{Cause, Event, EventKind, Hold};
-use crate::work::{Batch, Finding, Kind, Origin, Slot};
+use crate::work::{Batch, Finding, Kind, Origin, Remedy, Slot};
 
 pub const REST: SignedDuration = SignedDuration::from_hours(7 * 24);
 const PARKS_BEFORE_REST: u32 = 2;
@@ -218,7 +218,8 @@ impl Publisher<'_> {
         // Before the marker, so that a parked marker with no label is always a person's doing.
         self.forge.add_labels(thread, &[NEEDS_HUMAN_LABEL])?;
         let needs_person = Some(body::brief(reason));
-        Ok(Some(self.update_plan_marker(plan, Marker { needs_person, ..marker })?.issue.url))
+        let remedy = Some(Remedy::for_parked(&topic.id, None).text);
+        Ok(Some(self.update_plan_marker(plan, Marker { needs_person, remedy, ..marker })?.issue.url))
     }
 
     fn hold(&self, topic: &Topic, event: EventKind, reason: &str, url: Option<&str>) -> Result<()> {

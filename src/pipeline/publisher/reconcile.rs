@@ -58,6 +58,7 @@ impl Publisher<'_> {
             verdict: own.verdict(),
             status: own.status(),
             reason: marker.withdrawn.clone().or(marker.needs_person.clone()),
+            remedy: own.remedy(),
             is_budgeted: own.verdict() == Verdict::Merge && !marker.kind.rules().urgent,
             opened_at: pull.created_at,
             closed_at: pull.merged_at.or(pull.closed_at),

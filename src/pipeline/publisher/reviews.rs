@@ -7,12 +7,11 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::answer::{self, Answer};
-use super::{Gated, Marker, OwnPull, Publisher, body};
+use super::{Gated, HandOver, Marker, OwnPull, Publisher, body};
 use crate::services::forge::{PullState, Remark};
 use crate::services::tracker::visible;
 use crate::work::{Batch, Verdict};
 
-pub const CHANGE_ASKED: &str = "a person asked for a change, so it is theirs to merge";
 /// The rest waits for the next round.
 const MOST_REMARKS_A_ROUND: usize = 50;
 
@@ -91,7 +90,7 @@ impl Publisher<'_> {
     /// Says at the top of the pull request why it is not revised now. Its remarks wait for a later run.
     pub fn put_off_revision(&mut self, own: &mut OwnPull, reason: &str) -> Result<()> {
         self.reload(own)?;
-        self.hand_over(own, &format!("{CHANGE_ASKED}; greenkeep cannot revise it now: {reason}"))
+        self.hand_over(own, &HandOver::RevisionPutOff(reason.to_owned()))
     }
 
     /// Each holds only what its readers can see. One whose author's right is unknown has no words, so it stops the
@@ -134,9 +133,8 @@ impl Publisher<'_> {
         let marker = Marker {
             reviewed: Some(Reviewed::default()),
             gated: own.marker.gated.clone().map(lowered),
-            needs_person: Some(CHANGE_ASKED.to_owned()),
             withdrawn: None,
-            ..own.marker.clone()
+            ..own.marker.clone().handed_over(&HandOver::ChangeAsked)
         };
         self.update_marker(own, marker)
     }

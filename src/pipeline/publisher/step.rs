@@ -2,6 +2,7 @@
 
 use jiff::SignedDuration;
 
+use super::HandOver;
 use super::awaited::without_event;
 use super::ci::Expected;
 use crate::base::text;
@@ -25,7 +26,7 @@ pub enum Step {
     /// The change's fault. It costs an attempt.
     Fail(String),
     /// Only a person can move it on. It costs no attempt, and is looked at again.
-    HandOver(String),
+    HandOver(HandOver),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -61,40 +62,29 @@ pub struct Facts {
     pub age: SignedDuration,
 }
 
-pub const PERSON_PUSHED: &str = "a person pushed to its branch, so it is theirs to merge";
-/// Only an administrator's token is told that they are.
-const ACTIONS_OFF: &str = "Actions may be off: if so, merge this one by hand, and the next will not wait";
-
 pub fn next(facts: &Facts) -> Step {
     let wait = |reason: String| {
-        if facts.age < PATIENCE {
-            Step::Wait(reason)
-        } else {
-            Step::HandOver(format!("after a day, {reason}"))
-        }
+        if facts.age < PATIENCE { Step::Wait(reason) } else { Step::HandOver(HandOver::WaitedADay(reason)) }
     };
     let names = |names: &[String]| text::list(names, 3);
     let fails_on_base = |name: &String| {
         facts.failing_on_base.iter().any(|failing| without_event(failing) == without_event(name))
     };
     match &facts.ci {
-        _ if facts.head == Head::Persons => Step::HandOver(PERSON_PUSHED.into()),
-        _ if facts.is_repurposed => Step::HandOver("a person made it a draft or changed its base".into()),
+        _ if facts.head == Head::Persons => Step::HandOver(HandOver::PersonPushed),
+        _ if facts.is_repurposed => Step::HandOver(HandOver::Repurposed),
         _ if facts.head == Head::Ungated || facts.is_from_another_gate => Step::GateAgain,
-        _ if facts.has_left_queue => Step::HandOver("the merge queue dropped it".into()),
+        _ if facts.has_left_queue => Step::HandOver(HandOver::DroppedFromQueue),
         _ if facts.is_queued => wait("it is in the merge queue".into()),
         _ if facts.has_base_moved => Step::GateAgain,
         Ci::Failed(failed) if failed.iter().all(fails_on_base) => {
-            Step::HandOver(format!("CI fails, as it does without this change: {}", names(failed)))
+            Step::HandOver(HandOver::BaseFails(names(failed)))
         }
         Ci::Failed(failed) => Step::Fail(format!("CI failed: {}", names(failed))),
-        Ci::Inconclusive(stalled) => Step::HandOver(format!(
-            "CI gave no result: {}; greenkeep merges it once CI passes",
-            names(stalled)
-        )),
+        Ci::Inconclusive(stalled) => Step::HandOver(HandOver::NoCiResult(names(stalled))),
         Ci::Pending(pending) => wait(format!("CI has not finished: {}", names(pending))),
         _ if !facts.missing_jobs.is_empty() && facts.age >= PATIENCE => {
-            wait(format!("CI has not started: {}; {ACTIONS_OFF}", names(&facts.missing_jobs)))
+            Step::HandOver(HandOver::JobsNeverStarted(names(&facts.missing_jobs)))
         }
         _ if !facts.missing_jobs.is_empty() => {
             wait(format!("CI has not started: {}", names(&facts.missing_jobs)))
@@ -144,7 +134,10 @@ mod tests {
         assert!(matches!(step(Expected::Maybe, 1), Step::Wait(_)));
         assert_eq!(step(Expected::Maybe, 6), Step::Merge);
         assert!(matches!(step(Expected::Yes, 600), Step::Wait(_)));
-        assert_eq!(step(Expected::Yes, 1500), Step::HandOver("after a day, CI has not started".into()));
+        assert_eq!(
+            step(Expected::Yes, 1500),
+            Step::HandOver(HandOver::WaitedADay("CI has not started".into()))
+        );
     }
 
     #[test]
@@ -171,10 +164,7 @@ mod tests {
 
         let job = |minutes| next(&Facts { missing_jobs: vec!["test".into()], ..required(minutes) });
         assert_eq!(job(600), waits("CI has not started: test"));
-        assert_eq!(
-            job(1500),
-            Step::HandOver(format!("after a day, CI has not started: test; {ACTIONS_OFF}"))
-        );
+        assert_eq!(job(1500), Step::HandOver(HandOver::JobsNeverStarted("test".into())));
     }
 
     #[test]
@@ -188,11 +178,11 @@ mod tests {
     #[test]
     fn ci_without_a_result_and_a_drop_from_the_queue_go_to_a_person_at_once() {
         let cancelled = facts(Ci::Inconclusive(vec!["test was cancelled".into()]), Expected::Yes, 1);
-        assert!(matches!(next(&cancelled), Step::HandOver(why) if why.contains("test was cancelled")));
+        assert_eq!(next(&cancelled), Step::HandOver(HandOver::NoCiResult("test was cancelled".into())));
 
         let queued = Facts { is_queued: true, ..facts(Ci::None, Expected::No, 1) };
         let dropped = Facts { has_left_queue: true, has_base_moved: true, ..queued };
-        assert_eq!(next(&dropped), Step::HandOver("the merge queue dropped it".into()));
+        assert_eq!(next(&dropped), Step::HandOver(HandOver::DroppedFromQueue));
     }
 
     #[test]
@@ -202,7 +192,7 @@ mod tests {
             let old = Facts { is_from_another_gate: true, ..facts(ci, Expected::No, 9) };
             assert_eq!(next(&old), Step::GateAgain);
             assert_eq!(next(&Facts { is_queued: true, ..old.clone() }), Step::GateAgain);
-            assert_eq!(next(&Facts { head: Head::Persons, ..old }), Step::HandOver(PERSON_PUSHED.into()));
+            assert_eq!(next(&Facts { head: Head::Persons, ..old }), Step::HandOver(HandOver::PersonPushed));
         }
     }
 

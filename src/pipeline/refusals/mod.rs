@@ -14,7 +14,7 @@ pub use origins::note_listing;
 use super::context::Context;
 use super::publisher::History;
 use crate::state::{Cause, Hold, KnownPull, PullStatus};
-use crate::work::{Finding, Kind, WhyNot};
+use crate::work::{Finding, Kind, Refusal, WhyNot};
 
 /// Holds the findings that may be a refused one under another id.
 pub fn hold_successors(
@@ -33,7 +33,8 @@ pub fn hold_successors(
             let is_refused = matches!(finding.why_not, Some(WhyNot::Unwanted(_)));
             // `retry` of the successor is the owner's word that it is another finding.
             if !is_refused && !context.state.strikes(&id)?.forgives(hold.since) {
-                finding.why_not = Some(WhyNot::Unwanted(hold.reason_for_successor()));
+                finding.why_not =
+                    Some(WhyNot::Unwanted(Refusal { reason: hold.reason_for_successor(), retry: Some(id) }));
             }
         }
     }

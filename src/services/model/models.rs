@@ -19,7 +19,7 @@ use crate::base::failure::{Outage, Postponed, problem};
 use crate::base::trail::Trail;
 use crate::base::{credentials, mask, text};
 use crate::config::{self, ModelSettings, Secrets};
-use crate::work::Author;
+use crate::work::{Author, NoModel};
 
 const MAX_PROMPT_BYTES: usize = 400 << 10;
 const MAX_ANSWER_BYTES: usize = 256 << 10;
@@ -128,30 +128,30 @@ impl Models {
         }
     }
 
-    /// Why no new task can have a model. The text completes "it needs a model, and …".
-    pub fn unavailable(&self) -> Option<String> {
+    /// Why no new task can have a model.
+    pub fn unavailable(&self) -> Option<NoModel> {
         if let Some(detail) = self.shared.outage.get() {
-            return Some(format!("it is unavailable: {detail}"));
+            return Some(NoModel::Outage(detail.clone()));
         }
         match &self.shared.backend {
-            Err(why) => Some(why.clone()),
+            Err(why) => Some(NoModel::NotSetUp(why.clone())),
             Ok(_) if self.shared.settings.max_usd_per_task < CRUMB_USD => {
-                Some("max_usd_per_task is 0".into())
+                Some(NoModel::CapIsZero("max_usd_per_task"))
             }
             Ok(_) if self.shared.day_tokens.is_some() && self.shared.settings.max_tokens_per_task == 0 => {
-                Some("max_tokens_per_task is 0".into())
+                Some(NoModel::CapIsZero("max_tokens_per_task"))
             }
             Ok(_) if self.shared.day_tokens.as_ref().is_some_and(Meter::is_spent) => {
-                Some(self.day_tokens_are_spent())
+                Some(NoModel::DayIsSpent(self.day_tokens_are_spent()))
             }
-            Ok(_) => self.shared.day.is_spent().then(|| self.day_is_spent()),
+            Ok(_) => self.shared.day.is_spent().then(|| NoModel::DayIsSpent(self.day_is_spent())),
         }
     }
 
     /// The same, for work that needs a role with [`super::Editing`].
-    pub fn unavailable_for_editing(&self) -> Option<String> {
+    pub fn unavailable_for_editing(&self) -> Option<NoModel> {
         let has_tools = self.shared.backend.as_ref().is_ok_and(|backend| backend.has_tools());
-        self.unavailable().or_else(|| (!has_tools).then(|| "the openai backend cannot edit files".to_owned()))
+        self.unavailable().or_else(|| (!has_tools).then_some(NoModel::CannotEdit))
     }
 
     /// Says how the model is reached, or what to do about it. It costs nothing.
@@ -248,7 +248,7 @@ impl Models {
             None => self.unavailable(),
         };
         if let Some(why) = unavailable {
-            return Err(postponed(&why));
+            return Err(postponed(&why.to_string()));
         }
         if let Some(cap) = self.spent_task_cap() {
             return Err(Unanswered(cap).into());

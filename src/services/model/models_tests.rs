@@ -65,7 +65,7 @@ fn a_spent_task_costs_an_attempt_and_a_spent_day_costs_none() {
     ask(&second, hello()).unwrap();
     let cut_short = ask(&second, hello()).unwrap_err();
     assert!(cut_short.is_transient() && cut_short.outage().is_none(), "{cut_short}");
-    assert_eq!(first.unavailable().unwrap(), "today's $4.5 is spent (max_usd_per_day)");
+    assert_eq!(first.unavailable().unwrap().to_string(), "today's $4.5 is spent (max_usd_per_day)");
 }
 
 /// An OpenAI-compatible server that counts a token for every three bytes, and then applies `keep` to that count.
@@ -101,7 +101,10 @@ fn calls_without_a_price_stop_at_the_default_token_caps_and_name_them() {
     let second = first.task();
     ask(&second, hello()).unwrap();
     assert!(ask(&second, hello()).unwrap_err().is::<Postponed>());
-    assert_eq!(first.unavailable().unwrap(), "today's 1000000 tokens are spent (max_tokens_per_day)");
+    assert_eq!(
+        first.unavailable().unwrap().to_string(),
+        "today's 1000000 tokens are spent (max_tokens_per_day)"
+    );
     assert_eq!(first.take_unrecorded_cost(), Cost::tokens(300_000));
 }
 

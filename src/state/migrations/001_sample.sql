@@ -4,6 +4,8 @@ INSERT INTO visits VALUES (1, 'example.org/you/shop', '2026-12-25T06:00:00Z', '2
     'abc', 'green', 12, 81.5, CAST('["a note"]' AS BLOB), CAST('{"lint": {"found": 3, "workable": 1}}' AS BLOB));
 INSERT INTO findings VALUES ('aaaaaaaaaaaa', 'example.org/you/shop', 'lint', 'F401', 'café.py', 1,
     '`os` imported but unused', NULL, '2026-12-24T06:00:00Z', '2026-12-24T06:00:00Z', '2026-12-24T06:05:00Z');
+INSERT INTO findings VALUES ('dddddddddddd', 'example.org/you/shop', 'lint', 'B006', 'cart.py', 7,
+    'A mutable default', 'no test runs line 7', '2026-12-24T06:00:00Z', '2026-12-25T06:00:00Z', NULL);
 INSERT INTO strikes VALUES ('bbbbbbbbbbbb', CAST('["CI failed: test"]' AS BLOB), NULL);
 INSERT INTO holds VALUES ('cccccccccccc', 'declined', 'example.org/you/shop', 'a person closed it',
     '2026-12-23T09:00:00Z', NULL, 'https://example.org/you/shop/pulls/1', NULL, NULL);

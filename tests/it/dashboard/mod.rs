@@ -138,7 +138,7 @@ fn a_repository_that_is_no_longer_tended_stops_asking_for_attention() {
 /// `tidy` gets a vulnerability that greenkeep cannot fix, and `recipes` a project that it does not tend.
 const GAPS: &str = "
     INSERT INTO findings SELECT '0a1b2c3d4e5f', repo, 'vulnerable', 'PYSEC-1', 'requirements.txt', NULL,
-        'alpha 1.0 is vulnerable, fixed in 1.1', 'greenkeep cannot bump it', at, at, NULL
+        'alpha 1.0 is vulnerable, fixed in 1.1', 'greenkeep cannot bump it', at, at, NULL, NULL
     FROM fleet, ago WHERE name = 'tidy' AND hours = 0;
     UPDATE memory SET value = json_set(value, '$.projects', json_array('Go in cli/ was not tested'))
     WHERE key = 'searches' AND repo LIKE '%/recipes'";

@@ -21,14 +21,14 @@ WHERE id = (SELECT max(id) FROM visits WHERE repo LIKE '%/blog');
 
 INSERT INTO pulls
 SELECT repo, 100 - hours / 24, printf('%012x', hours * 4 + n), 'lint', NULL, 'fix: F401: Remove an unused import',
-       'https://' || repo || '/pulls/1', 'merge', 'merged', NULL, 1, at, at, NULL, CAST('[]' AS BLOB)
+       'https://' || repo || '/pulls/1', 'merge', 'merged', NULL, 1, at, at, NULL, CAST('[]' AS BLOB), NULL
 FROM fleet, ago WHERE hours % 24 = 0 AND n < 3 AND (hours / 24 * (hours / 24 + 3 + n) + n) % 11 < 7;
 
 INSERT INTO spending
 SELECT date(closed_at), repo, finding, 0.04 + number * number % 13 / 100.0 FROM pulls WHERE number % 5 != 2;
 
 INSERT INTO findings
-SELECT column1, repo, column3, column4, column5, column6, column7, column8, at, at, iif(column1 LIKE 'a%', at, NULL)
+SELECT column1, repo, column3, column4, column5, column6, column7, column8, at, at, iif(column1 LIKE 'a%', at, NULL), NULL
 FROM fleet, ago, (VALUES
     ('a1b2c3d4e5f6', 'tidy', 'lint', 'B006', 'src/tidy/tags.py', 4, 'Do not use mutable data structures for argument defaults', NULL),
     ('b7c1904e22aa', 'shop', 'lint', 'S608', 'shop/orders.py', 88, 'Possible SQL injection through a string-built query', 'parked'),
@@ -44,7 +44,7 @@ FROM ago WHERE hours = 48;
 
 INSERT INTO pulls
 SELECT 'git.example.org/you/shop', 140, 'c93f5d0b61e8', 'ticket', 'bugfix', 'fix: Round a refund once, at the end',
-       'https://git.example.org/you/shop/pulls/140', 'propose', 'needs-person', NULL, 0, at, NULL, NULL, CAST('[]' AS BLOB)
+       'https://git.example.org/you/shop/pulls/140', 'propose', 'needs-person', NULL, 0, at, NULL, NULL, CAST('[]' AS BLOB), NULL
 FROM ago WHERE hours = 24;
 
 INSERT INTO attempts

@@ -255,10 +255,7 @@ fn slow_used_up_minutes_cost_no_attempt_and_the_fix_merges_once_ci_passes() {
     let owner = Owner::new(with_actions(), GitHub::default());
     let head = owner.open_pull();
     let stalled = owner.after_run(Run::never_started(&head));
-    assert_eq!(
-        stalled["reason"],
-        "CI gave no result: test never started; greenkeep merges it once CI passes"
-    );
+    assert_eq!(stalled["reason"], "CI gave no result: test never started");
     owner.assert_merged(owner.after_run(Run::of_tests(&head, Some("success"))));
 }
 
@@ -278,7 +275,7 @@ fn slow_where_actions_are_off_one_merge_by_hand_ends_the_wait() {
     owner.open_pull();
     owner.age_pull(SignedDuration::from_hours(25));
     let told = owner.push();
-    assert!(told["reason"].as_str().unwrap().contains("Actions may be off"), "{told}");
+    assert!(told["remedy"]["text"].as_str().unwrap().contains("Actions may be off"), "{told}");
 
     owner.github.with(|github| github.repo.merge(github.repo.threads.len() - 1, "By hand"));
     owner.commit_on_github("refs/heads/main", "greeting.py", &format!("{GREETING}\n\nNAME = f\"you\"\n"));
