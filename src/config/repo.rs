@@ -33,6 +33,8 @@ pub struct RepoSettings {
     pub timeout_minutes: u64,
     /// Run this suite while no other runs, as one that needs a fixed port does.
     pub run_alone: bool,
+    /// Try mutants in forks of one test process where that is possible. Otherwise each starts a new process.
+    pub fork_mutants: bool,
     /// Have a model look for bugs once nothing else is left.
     pub hunt: bool,
     /// Have a model propose tickets, at most once a week.
@@ -85,6 +87,7 @@ impl Default for RepoSettings {
             exclude_newer: None,
             timeout_minutes: 30,
             run_alone: false,
+            fork_mutants: true,
             hunt: false,
             scout: false,
             agents: Vec::new(),

@@ -11,8 +11,8 @@ use super::syntax::{ImportEffects, ImportTrial, Revision, Syntax};
 use super::test_kit::TestKit;
 use super::throwaway::ThrowawayTests;
 use super::{
-    Compiled, InstallScope, Installed, Linter, Stack, StaticCheck, TestNames, TestRequest, TestRun,
-    Workaround,
+    Compiled, InstallScope, Installed, Linter, MutantBatch, MutantResult, Stack, StaticCheck, TestNames,
+    TestRequest, TestRun, Workaround,
 };
 use crate::base::process::Cmd;
 
@@ -59,6 +59,11 @@ pub trait Environment {
 pub trait TestRunner {
     /// Runs tests in the installed environment, on the work tree as it is now.
     fn run(&self, request: &TestRequest) -> Result<TestRun>;
+    /// Tries mutants of the work tree with one start of the runner, if it can. `request` names all their tests.
+    /// A mutant that gets `None`, or lies past the end of the answer, needs a run of its own.
+    fn try_mutants(&self, _request: &TestRequest, _batch: &MutantBatch) -> Result<Vec<Option<MutantResult>>> {
+        Ok(Vec::new())
+    }
     /// Whether a file can change what the test command does, with no way to see that from its result.
     fn is_defined_by(&self, path: &str) -> bool;
 }

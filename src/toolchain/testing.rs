@@ -56,6 +56,29 @@ pub struct TestRun {
     pub log: String,
 }
 
+#[derive(Debug, Serialize)]
+pub struct MutantBatch {
+    pub mutants: Vec<MutantRequest>,
+    pub stops_at_survivor: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct MutantRequest {
+    pub path: String,
+    /// The whole file, with the mutant in it.
+    pub text: String,
+    /// They run in this order, until one fails.
+    pub tests: Vec<String>,
+    /// A mutant whose tests take longer is caught.
+    pub seconds: f32,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct MutantResult {
+    /// A test that fails with the mutant and passes without it.
+    pub caught_by: Option<String>,
+}
+
 /// The error that best explains a run that is not green.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Diagnosis {

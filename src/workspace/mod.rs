@@ -4,7 +4,9 @@ mod repository;
 pub mod trials;
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::rc::Rc;
+use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::RwLock;
@@ -17,7 +19,8 @@ use crate::config::RepoSettings;
 use crate::git::Checkout;
 use crate::toolchain::packages::Lock;
 use crate::toolchain::{
-    self, InstallScope, Installed, ProjectContext, ProjectFolder, RunEnding, TestRequest, TestRun, Toolchain,
+    self, InstallScope, Installed, MutantBatch, MutantResult, ProjectContext, ProjectFolder, RunEnding,
+    TestRequest, TestRun, Toolchain,
 };
 use crate::work::Change;
 
@@ -116,11 +119,8 @@ impl Workspace {
         let left_out = if request.with_set_aside { Vec::new() } else { self.set_aside.borrow().clone() };
         let isolated = request.isolated || self.has_unmerged_tests;
         let edited = self.checkout().dirtied()?;
-        let alone = self.settings().run_alone;
-        let mut run = {
-            let _turn = (alone.then(|| RUNNING_SUITES.write()), (!alone).then(|| RUNNING_SUITES.read()));
-            runner.run(&TestRequest { untraced, left_out, isolated, ..request.clone() })?
-        };
+        let request = &TestRequest { untraced, left_out, isolated, ..request.clone() };
+        let mut run = self.in_turn(|| runner.run(request))?;
         if matches!(run.ending, RunEnding::TimedOut | RunEnding::OverCap(_)) {
             self.project.empty_temporary_folder()?;
         }
@@ -133,5 +133,32 @@ impl Workspace {
             self.trail.record("tests.log", &run.log);
         }
         Ok(run)
+    }
+
+    /// Tries mutants of the work tree together, isolated. Those that get no result need a run of their own.
+    pub fn try_mutants(&self, batch: &MutantBatch, timeout: Duration) -> Result<Vec<Option<MutantResult>>> {
+        self.install()?;
+        let Some(runner) = &self.toolchain.tests else { return Ok(Vec::new()) };
+        let tests: BTreeSet<&String> = batch.mutants.iter().flat_map(|mutant| &mutant.tests).collect();
+        let request = TestRequest {
+            only: Some(tests.into_iter().cloned().collect()),
+            left_out: self.set_aside.borrow().clone(),
+            stop_at_first_failure: true,
+            timeout: Some(timeout),
+            isolated: true,
+            ..TestRequest::default()
+        };
+        let results = self.in_turn(|| runner.try_mutants(&request, batch))?;
+        if results.is_empty() {
+            // It may have been killed at a cap.
+            self.project.empty_temporary_folder()?;
+        }
+        Ok(results)
+    }
+
+    fn in_turn<T>(&self, run_tests: impl FnOnce() -> T) -> T {
+        let alone = self.settings().run_alone;
+        let _turn = (alone.then(|| RUNNING_SUITES.write()), (!alone).then(|| RUNNING_SUITES.read()));
+        run_tests()
     }
 }

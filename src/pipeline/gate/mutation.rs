@@ -1,6 +1,7 @@
 //! Whether the tests would notice if the code were wrong.
 
 use std::collections::BTreeSet;
+use std::time::Instant;
 
 use anyhow::Result;
 
@@ -10,7 +11,7 @@ use crate::base::text;
 use crate::toolchain::TestRun;
 use crate::toolchain::syntax::Mutant;
 use crate::work::{CheckResult, Verdict};
-use crate::workspace::trials::{Fate, MutantRunner, MutatedFile};
+use crate::workspace::trials::{Fate, MutantRunner, MutatedFile, Until};
 
 pub const NAME: &str = "mutation";
 
@@ -128,7 +129,10 @@ fn sample(case: &Case, mut runner: MutantRunner, mutated_files: &[MutatedFile]) 
     drawn.truncate(rules.max_mutants.saturating_mul(3));
     runner.probe(mutated_files)?;
     let mut tally = Tally::default();
-    for (mutated_file, mutant) in runner.viable(drawn)?.into_iter().take(rules.max_mutants) {
+    let mut viable = runner.viable(drawn)?;
+    viable.truncate(rules.max_mutants);
+    runner.try_together(&viable, Until::End)?;
+    for (mutated_file, mutant) in viable {
         tally.try_one(&mut runner, mutated_file, mutant, "")?;
     }
     Ok(tally.must_score(rules.min_score))
@@ -143,11 +147,14 @@ impl Tally {
         label: &str,
     ) -> Result<()> {
         if self.survivors.is_empty() {
-            for (mutated_file, mutant) in runner.viable(mutants(mutated_files))? {
+            let (viable, started) = (runner.viable(mutants(mutated_files))?, Instant::now());
+            runner.try_together(&viable, Until::FirstSurvivor)?;
+            for (mutated_file, mutant) in viable {
                 if !self.try_one(runner, mutated_file, mutant, label)? {
                     break;
                 }
             }
+            tracing::debug!("the mutants took {:.3} s", started.elapsed().as_secs_f32());
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod boost;
 mod compile;
 mod discovery;
 mod environment;
+mod forks;
 mod idioms;
 mod install;
 mod install_inputs;
@@ -37,8 +38,8 @@ use super::packages::LockFiles;
 use super::syntax::{ImportEffects, ImportTrial, Revision, Syntax};
 use super::throwaway::ThrowawayTests;
 use super::{
-    Access, Compiled, Environment, InstallScope, Installed, Language, ProjectContext, TestNames, TestRequest,
-    TestRun, TestRunner, Toolchain, Workaround,
+    Access, Compiled, Environment, InstallScope, Installed, Language, MutantBatch, MutantResult,
+    ProjectContext, TestNames, TestRequest, TestRun, TestRunner, Toolchain, Workaround,
 };
 use crate::base::process::Cmd;
 use crate::base::text;
@@ -192,6 +193,10 @@ impl Environment for Python {
 impl TestRunner for Python {
     fn run(&self, request: &TestRequest) -> Result<TestRun> {
         self.run_pytest(request)
+    }
+
+    fn try_mutants(&self, request: &TestRequest, batch: &MutantBatch) -> Result<Vec<Option<MutantResult>>> {
+        self.try_mutants_in_forks(request, batch)
     }
 
     /// pytest reports each test, so a setting that drops one shows in the result.

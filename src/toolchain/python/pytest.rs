@@ -9,6 +9,7 @@ use super::start::collection::Collection;
 use super::start::{diagnosis, django};
 use super::tools::{BIN, must_install};
 use super::{Python, results, traces};
+use crate::base::process::Cmd;
 use crate::base::text;
 use crate::toolchain::{Access, Diagnosis, Installed, RunEnding, TestRequest, TestRun, Workaround};
 
@@ -17,9 +18,12 @@ const RUNNERS: [&str; 2] = ["pytest<=9.2.0", "coverage<=7.18.0"];
 
 const PLUGIN: &[(&str, &str)] = &[
     ("greenkeep_bounds.py", include_str!("plugin/greenkeep_bounds.py")),
+    ("greenkeep_forks.py", include_str!("plugin/greenkeep_forks.py")),
+    ("greenkeep_leftovers.py", include_str!("plugin/greenkeep_leftovers.py")),
     ("greenkeep_observe.py", include_str!("plugin/greenkeep_observe.py")),
     ("greenkeep_pytest.py", include_str!("plugin/greenkeep_pytest.py")),
     ("greenkeep_surroundings.py", include_str!("plugin/greenkeep_surroundings.py")),
+    ("greenkeep_swap.py", include_str!("plugin/greenkeep_swap.py")),
     ("greenkeep_trace.py", include_str!("plugin/greenkeep_trace.py")),
     ("greenkeep_variables.py", include_str!("plugin/greenkeep_variables.py")),
 ];
@@ -137,28 +141,7 @@ impl Python {
     pub(super) fn run_pytest(&self, request: &TestRequest) -> Result<TestRun> {
         let folder = tempfile::tempdir_in(self.context.scratch())?;
         let checkout = &self.context.checkout;
-        let installed =
-            self.installed.borrow().as_ref().map(|(_, installed)| installed.clone()).unwrap_or_default();
-        let collection = self.collection()?;
-        let django_settings = self.django(&installed, &collection)?.and_then(|django| django.settings);
-        let wishes = json!({"only": request.only, "left_out": request.left_out, "untraced": request.untraced, "as_manage_py": django_settings.is_some()});
-        fs_err::write(folder.path().join("request.json"), wishes.to_string())?;
-        let access = if request.isolated { Access::Isolated } else { Access::Test };
-        let mut pytest = self
-            .sandboxed(self.venv().join(BIN).join("python"), access)?
-            .args(["-m", "pytest", "-p", "greenkeep_pytest"])
-            .args(self.pytest_args(request, folder.path(), &installed)?)
-            .args(self.collection_args(&collection)?)
-            .args(django_settings.iter().flat_map(|module| django::pytest_args(module)))
-            .env("GREENKEEP_ROOT", checkout.root())
-            .env("GREENKEEP_RUN", folder.path())
-            .envs(request.coverage.then_some(("GREENKEEP_TRACE", folder.path())))
-            .env("PYTHONHASHSEED", "0")
-            .halve_caps(request.halve_caps)
-            .envs(request.env.iter().cloned());
-        if let Some(timeout) = request.timeout {
-            pytest = pytest.timeout(timeout);
-        }
+        let pytest = self.pytest(request, folder.path())?;
         let mut run = results::read(folder.path(), request, &pytest.run()?, checkout.files()?);
         if request.coverage && run.ending == RunEnding::Finished {
             run.coverage = Some(traces::read(folder.path(), checkout, &run.tests)?);
@@ -168,6 +151,33 @@ impl Python {
             run.diagnosis = self.diagnose(&run)?;
         }
         Ok(run)
+    }
+
+    /// The command for one run, whose request and results lie in `folder`.
+    pub(super) fn pytest(&self, request: &TestRequest, folder: &Path) -> Result<Cmd> {
+        let installed =
+            self.installed.borrow().as_ref().map(|(_, installed)| installed.clone()).unwrap_or_default();
+        let collection = self.collection()?;
+        let django_settings = self.django(&installed, &collection)?.and_then(|django| django.settings);
+        let wishes = json!({"only": request.only, "left_out": request.left_out, "untraced": request.untraced, "as_manage_py": django_settings.is_some()});
+        fs_err::write(folder.join("request.json"), wishes.to_string())?;
+        let access = if request.isolated { Access::Isolated } else { Access::Test };
+        let mut pytest = self
+            .sandboxed(self.venv().join(BIN).join("python"), access)?
+            .args(["-m", "pytest", "-p", "greenkeep_pytest"])
+            .args(self.pytest_args(request, folder, &installed)?)
+            .args(self.collection_args(&collection)?)
+            .args(django_settings.iter().flat_map(|module| django::pytest_args(module)))
+            .env("GREENKEEP_ROOT", self.context.checkout.root())
+            .env("GREENKEEP_RUN", folder)
+            .envs(request.coverage.then_some(("GREENKEEP_TRACE", folder)))
+            .env("PYTHONHASHSEED", "0")
+            .halve_caps(request.halve_caps)
+            .envs(request.env.iter().cloned());
+        if let Some(timeout) = request.timeout {
+            pytest = pytest.timeout(timeout);
+        }
+        Ok(pytest)
     }
 
     fn diagnose(&self, run: &TestRun) -> Result<Option<Diagnosis>> {

@@ -5,6 +5,7 @@
 mod new_tests;
 mod reproduction;
 mod survivors;
+mod together;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use anyhow::Result;
 pub use new_tests::{NewTests, Steadiness};
 pub use reproduction::{OnOldCode, Reproduction, reproduce};
 pub use survivors::{Contest, MutatedVersion, Survivor};
+pub use together::Until;
 
 use super::Workspace;
 use crate::base::text;
@@ -65,6 +67,8 @@ pub struct MutantRunner<'a> {
     reaching: BTreeMap<u64, Vec<String>>,
     /// Lists of tests that have passed with no mutant.
     controls: Vec<Vec<String>>,
+    /// The mutants that were tried together.
+    tried: Vec<together::Tried>,
 }
 
 impl<'a> MutantRunner<'a> {
@@ -77,8 +81,8 @@ impl<'a> MutantRunner<'a> {
         let syntax = workspace.toolchain.syntax().ok_or("this toolchain cannot read source code")?;
         let coverage = run.coverage.as_ref().ok_or("this toolchain measures no coverage")?;
         let trusted_tests = run.passed().collect();
-        let (reaching, controls) = Default::default();
-        Ok(Self { workspace, syntax, tree, run, coverage, trusted_tests, reaching, controls })
+        let (reaching, controls, tried) = Default::default();
+        Ok(Self { workspace, syntax, tree, run, coverage, trusted_tests, reaching, controls, tried })
     }
 
     pub fn only_with(mut self, tests: &[String]) -> Self {
@@ -210,12 +214,13 @@ impl<'a> MutantRunner<'a> {
 
     /// It is caught if tests fail with it, and the same tests pass without it. Call `probe` first.
     pub fn try_mutant(&mut self, mutated_file: &MutatedFile, mutant: &Mutant) -> Result<Fate> {
+        if let Some(fate) = self.known_fate(mutated_file, mutant) {
+            return Ok(fate);
+        }
         let mutated =
             [(mutated_file.path, self.instrument(mutated_file.source, std::slice::from_ref(&mutant.splice)))];
         for _ in 0..3 {
-            let reaching = self.reaching.get(&mutant.point).into_iter().flatten();
-            let tests: Vec<String> =
-                reaching.filter(|id| self.trusted_tests.contains(id.as_str())).cloned().collect();
+            let tests = self.tests_of(mutant);
             if tests.is_empty() {
                 break;
             }
@@ -247,6 +252,11 @@ impl<'a> MutantRunner<'a> {
             }
         }
         Ok(Fate::Survived)
+    }
+
+    fn tests_of(&self, mutant: &Mutant) -> Vec<String> {
+        let reaching = self.reaching.get(&mutant.point).into_iter().flatten();
+        reaching.filter(|id| self.trusted_tests.contains(id.as_str())).cloned().collect()
     }
 
     /// Tests that come near a cap can pass it by chance, which must not count as catching a runaway mutant.

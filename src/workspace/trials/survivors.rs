@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 
-use super::{MutantRunner, MutatedFile, NewTests};
+use super::{MutantRunner, MutatedFile, NewTests, Until};
 use crate::toolchain::syntax::{MutationPlan, Revision, Sources};
 use crate::toolchain::{TestRequest, TestRun};
 use crate::work::UncoveredCode;
@@ -109,7 +109,10 @@ impl Contest<'_> {
             // Not the gate's seed: tests must not be chosen by the sample that then scores them.
             fastrand::Rng::with_seed(1).shuffle(&mut drawn);
             drawn.truncate(MOST_TRIED);
-            for (_, mutant) in known.viable(drawn)? {
+            let viable = known.viable(drawn)?;
+            known.try_together(&viable, Until::End)?;
+            new.try_together(&viable, Until::End)?;
+            for (_, mutant) in viable {
                 if known.catcher(mutated_file, mutant)?.is_none() {
                     let name = format!("{label}{}:{}: {}", self.module, mutant.line, mutant.description);
                     survivors.push(Survivor { name, caught_by: new.catcher(mutated_file, mutant)? });

@@ -1,5 +1,7 @@
 //! `greenkeep gate` on patches with a known right answer.
 
+mod forks;
+
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
