@@ -1,5 +1,6 @@
 //! What greenkeep needs from a language's tools. Nothing outside this folder names one of them.
 
+mod analysis;
 mod commands;
 mod compiled;
 mod context;

@@ -1,23 +1,12 @@
 //! The ways to make one node wrong.
 
+use super::grammar::PythonGrammar;
 use super::tree::Node;
+use crate::toolchain::analysis::mutants;
 
-/// Text to put in a node's place.
-pub struct Fault<'t> {
-    pub node: Node<'t>,
-    pub text: String,
-    pub description: String,
-}
+pub type Fault<'t> = mutants::Fault<'t, PythonGrammar>;
 
 impl<'t> Fault<'t> {
-    pub fn replace(node: Node<'t>, text: impl Into<String>) -> Self {
-        let text = text.into();
-        let description = format!("{node} → `{}`", crate::base::text::one_line(&text, 50));
-        // Brackets keep the precedence, and let the text span lines.
-        let text = if node.is_value() { format!("({text})") } else { text };
-        Self { node, text, description }
-    }
-
     /// Passes the value through a function of `helpers.py`.
     pub fn through(node: Node<'t>, helper: &str, effect: &str) -> Self {
         let text = format!("(_greenkeep_{helper}(({})))", node.text());

@@ -1,27 +1,80 @@
 //! What a node is to Python: a statement, a value, a condition, a constant.
 
-use super::tree::Node;
+use super::names::Bindings;
+use super::tree::{self, Node};
+use crate::toolchain::analysis::tree::{Grammar, Raw, Reading};
+use crate::toolchain::syntax::Unreadable;
+
+#[derive(Clone, Copy, Default)]
+pub struct PythonGrammar;
+
+impl Grammar for PythonGrammar {
+    type Bindings = Bindings;
+
+    fn parse(_path: &str, source: &str) -> Result<tree_sitter::Tree, Unreadable> {
+        tree::parse(source)
+    }
+
+    fn read<'r>(raw: Raw<'r>, role: &'r str, outer: Option<&str>, source: &str) -> Reading<'r> {
+        tree::read(raw, role, outer, source)
+    }
+
+    /// `pass` does nothing, and imports are judged apart.
+    fn is_set_aside(node: Node) -> bool {
+        node.is_import() || node.kind() == "pass_statement"
+    }
+
+    fn is_block(node: Node) -> bool {
+        matches!(node.kind(), "block" | "module")
+    }
+
+    fn is_statement(node: Node) -> bool {
+        node.parent().is_some_and(|parent| parent.is_block()) && node.kind() != "case_clause"
+    }
+
+    fn is_compound(node: Node) -> bool {
+        node.kind() == "decorated_definition" || node.all_children().any(|child| child.is_block())
+    }
+
+    fn is_string(node: Node) -> bool {
+        matches!(node.kind(), "string" | "concatenated_string")
+    }
+
+    fn is_value(node: Node) -> bool {
+        let is_expression = node.is_comprehension()
+            || node.is_number()
+            || node.kind().ends_with("_operator")
+            || match node.kind() {
+                "identifier" => node.is_variable() && !node.is_bound_here(),
+                "attribute" | "subscript" | "tuple" | "list" => !node.is_bound_here(),
+                "string" => node.parent_kind() != "concatenated_string",
+                "concatenated_string" | "call" | "set" | "dictionary" | "true" | "false" | "none" => true,
+                "parenthesized_expression" => true,
+                "conditional_expression" | "lambda" | "await" | "named_expression" => node.is_named(),
+                _ => false,
+            };
+        is_expression && !node.ancestors().any(|outer| matches!(outer.kind(), "type" | "case_pattern"))
+    }
+
+    fn is_condition(node: Node) -> bool {
+        let Some(parent) = node.parent().filter(|_| node.is_named()) else { return false };
+        match parent.kind() {
+            "not_operator" | "if_clause" => true,
+            "boolean_operator" => parent.is_condition(),
+            "assert_statement" => parent.operands().first() == Some(&node),
+            "conditional_expression" => parent.operands().get(1) == Some(&node),
+            _ => node.role() == "condition",
+        }
+    }
+
+    fn is_constant(node: Node) -> bool {
+        node.is_made_of(&|_| false)
+    }
+}
 
 impl<'t> Node<'t> {
     pub fn is_import(&self) -> bool {
         matches!(self.kind(), "import_statement" | "import_from_statement" | "future_import_statement")
-    }
-
-    pub fn is_block(&self) -> bool {
-        matches!(self.kind(), "block" | "module")
-    }
-
-    pub fn is_statement(&self) -> bool {
-        self.parent().is_some_and(|parent| parent.is_block()) && self.kind() != "case_clause"
-    }
-
-    /// A statement, or a clause of one, that has a body.
-    pub fn is_compound(&self) -> bool {
-        self.kind() == "decorated_definition" || self.all_children().any(|child| child.is_block())
-    }
-
-    pub fn is_string(&self) -> bool {
-        matches!(self.kind(), "string" | "concatenated_string")
     }
 
     pub fn is_number(&self) -> bool {
@@ -38,35 +91,6 @@ impl<'t> Node<'t> {
             && matches!(self.children()[..], [only] if only.is_string() && only.is_constant())
     }
 
-    /// An expression that is evaluated, and so can be replaced by another.
-    pub fn is_value(&self) -> bool {
-        let is_expression = self.is_comprehension()
-            || self.is_number()
-            || self.kind().ends_with("_operator")
-            || match self.kind() {
-                "identifier" => self.is_variable() && !self.is_bound_here(),
-                "attribute" | "subscript" | "tuple" | "list" => !self.is_bound_here(),
-                "string" => self.parent_kind() != "concatenated_string",
-                "concatenated_string" | "call" | "set" | "dictionary" | "true" | "false" | "none" => true,
-                "parenthesized_expression" => true,
-                "conditional_expression" | "lambda" | "await" | "named_expression" => self.is_named(),
-                _ => false,
-            };
-        is_expression && !self.ancestors().any(|node| matches!(node.kind(), "type" | "case_pattern"))
-    }
-
-    /// Whether only its truth is used.
-    pub fn is_condition(&self) -> bool {
-        let Some(parent) = self.parent().filter(|_| self.is_named()) else { return false };
-        match parent.kind() {
-            "not_operator" | "if_clause" => true,
-            "boolean_operator" => parent.is_condition(),
-            "assert_statement" => parent.operands().first() == Some(self),
-            "conditional_expression" => parent.operands().get(1) == Some(self),
-            _ => self.role() == "condition",
-        }
-    }
-
     /// Whether it gives `True` or `False` for ordinary values.
     pub fn is_boolean(&self) -> bool {
         match self.kind() {
@@ -74,10 +98,6 @@ impl<'t> Node<'t> {
             "boolean_operator" => self.operands().iter().all(Self::is_boolean),
             _ => self.calls(&["bool", "isinstance", "issubclass", "any", "all", "hasattr", "callable"]),
         }
-    }
-
-    pub fn is_constant(&self) -> bool {
-        self.is_made_of(&|_| false)
     }
 
     /// Whether it is literals, and whatever `also` accepts, in any nest of containers.
@@ -148,10 +168,6 @@ impl<'t> Node<'t> {
         )
     }
 
-    pub fn statement(&self) -> Self {
-        self.ancestors().find(Self::is_statement).unwrap_or(*self)
-    }
-
     /// The function or lambda whose body holds this node.
     pub fn function(&self) -> Option<Self> {
         let mut bodies =
@@ -159,8 +175,4 @@ impl<'t> Node<'t> {
         bodies.find(|owner| matches!(owner.kind(), "function_definition" | "lambda"))
     }
 
-    /// The first line of the nearest statement or clause.
-    pub fn recorded_at(&self) -> u32 {
-        self.ancestors().find(|node| node.is_statement() || node.is_compound()).unwrap_or(*self).line()
-    }
 }

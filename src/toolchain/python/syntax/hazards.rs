@@ -3,9 +3,8 @@
 //! Mutants show that the tests are sensitive, and a comparison shows that two versions agree on the inputs that
 //! were tried. Neither says anything of other inputs, so every other such change is held.
 
-use super::diff::Hunk;
 use super::safe::Setting;
-use super::tree::Node;
+use super::tree::{Hunk, Node};
 use super::{equivalence, twins};
 use crate::toolchain::syntax::Remark;
 

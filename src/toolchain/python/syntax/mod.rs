@@ -4,7 +4,6 @@
 mod case_tests;
 mod comments;
 mod crossover;
-mod diff;
 mod equivalence;
 mod faults;
 mod grammar;
@@ -30,12 +29,12 @@ mod twins;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use self::diff::{Diff, Hunk};
 pub use self::importers::lines_importing;
 use self::repository::Repository;
 use self::safe::Setting;
 use self::target::OldestPython;
-use self::tree::{Node, Tree};
+use self::tree::{Hunk, Node, Tree};
+use crate::toolchain::analysis::diff::{self, Diff};
 use crate::toolchain::syntax::{
     Comment, Difference, MutationPlan, Remark, Revision, Sources, Splice, Syntax, Unreadable,
 };
@@ -100,7 +99,7 @@ fn difference(
         hazards: hazards::find(&hunks, setting),
         slips: slips::find(&hunks),
         changed_assertion: changed_assertion(&hunks),
-        dropped_names: dropped_names(&hunks),
+        dropped_names: diff::dropped_names(&hunks),
         has_other_parts: !hunks.is_empty(),
     })
 }
@@ -119,14 +118,4 @@ fn changed_assertion(hunks: &[Hunk]) -> Option<u32> {
         let mut touched = hunk.old.iter().flat_map(|node| node.ancestors().chain(node.walk()));
         touched.find(|node| asserts(node) && !kept.contains(&node.shape())).map(|node| node.line())
     })
-}
-
-fn dropped_names(hunks: &[Hunk]) -> Vec<String> {
-    let names = |nodes: &[Node]| -> BTreeSet<String> {
-        let identifiers = nodes.iter().flat_map(Node::walk).filter(|node| node.kind() == "identifier");
-        identifiers.map(|node| node.text().to_owned()).collect()
-    };
-    let old: Vec<Node> = hunks.iter().flat_map(|hunk| hunk.old.clone()).collect();
-    let new: Vec<Node> = hunks.iter().flat_map(|hunk| hunk.new.clone()).collect();
-    names(&old).difference(&names(&new)).cloned().collect()
 }

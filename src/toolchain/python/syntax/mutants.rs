@@ -1,24 +1,17 @@
 //! Chooses the probes and mutants for the two sides of a change, or for given lines.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
-use super::diff::{Hunk, shapes_in};
 use super::faults::{self, Fault};
-use super::tree::{Node, Tree};
-use super::{crossover, probes, slips};
-use crate::toolchain::syntax::{Mutant, MutationPlan, Splice};
-
-/// Collects without repeats.
-struct Collector<'a> {
-    path: &'a str,
-    plan: MutationPlan,
-    seen: HashSet<(std::ops::Range<usize>, String)>,
-    /// The shapes of default values that moved into their function. They are the same code as before.
-    moved: Vec<u64>,
-}
+use super::grammar::PythonGrammar;
+use super::tree::{Hunk, Node, Tree};
+use super::{crossover, probes};
+use crate::toolchain::analysis::mutants::{Collector, Mutable};
+use crate::toolchain::analysis::slips;
+use crate::toolchain::syntax::{MutationPlan, ProbePoint};
 
 pub fn of_lines(path: &str, tree: &Tree, lines: &BTreeSet<u32>) -> MutationPlan {
-    let mut found = Collector::new(path, &[]);
+    let mut found = collector(path, &[]);
     for node in tree.root().walk().filter(|node| lines.contains(&node.line())) {
         let statement = node.statement();
         let only_declares = statement.is_import()
@@ -33,7 +26,7 @@ pub fn of_lines(path: &str, tree: &Tree, lines: &BTreeSet<u32>) -> MutationPlan 
 }
 
 pub fn of_removed(path: &str, hunks: &[Hunk]) -> MutationPlan {
-    let mut found = Collector::new(path, hunks);
+    let mut found = collector(path, hunks);
     for hunk in hunks {
         found.add(crossover::lost_truth_tests(hunk));
         if !hunk.is_idiom {
@@ -51,7 +44,7 @@ pub fn of_removed(path: &str, hunks: &[Hunk]) -> MutationPlan {
 
 /// Those that lead back to the old code come first, as they are the likeliest to survive.
 pub fn of_added(path: &str, hunks: &[Hunk]) -> MutationPlan {
-    let mut found = Collector::new(path, hunks);
+    let mut found = collector(path, hunks);
     for hunk in hunks.iter().filter(|hunk| slips::is_small(hunk)) {
         found.undo(hunk);
     }
@@ -69,78 +62,45 @@ fn is_documentation(node: Node) -> bool {
     node.statement().is_docstring() || node.is_block() && node.children().iter().all(Node::is_docstring)
 }
 
-impl<'a> Collector<'a> {
-    fn new(path: &'a str, hunks: &[Hunk]) -> Self {
+/// Default values that moved into their function are the same code as before, and are spared.
+fn collector<'a>(path: &'a str, hunks: &[Hunk]) -> Collector<'a> {
         let replaced = hunks.iter().filter(|hunk| hunk.is_idiom).filter_map(|hunk| hunk.old.first());
         let moved = replaced.filter(|old| old.parent_kind().ends_with("default_parameter")).map(Node::shape);
-        Self { path, plan: MutationPlan::default(), seen: HashSet::new(), moved: moved.collect() }
+    Collector::new(path, moved.collect())
+}
+
+impl Mutable for PythonGrammar {
+    fn faults_of_place(node: Node<'_>) -> Vec<Fault<'_>> {
+        faults::of_place(node)
     }
 
-    /// Mutates what `other` does not have as well, and returns those nodes.
-    fn add_side<'t>(&mut self, side: &[Node<'t>], other: &[Node]) -> Vec<Node<'t>> {
-        let kept = shapes_in(other);
-        // A changed operator or name is judged by the value that it is part of.
-        for part in side.iter().filter(|node| !node.is_statement() && !node.is_compound()) {
-            let mut around = part.ancestors().take_while(|node| !node.is_statement());
-            if let Some(value) = around.find(|node| node.is_value() && node.role() != "function") {
-                let faults = faults::of_place(value);
-                let is_used = value.parent_kind() != "expression_statement";
-                let fallback =
-                    (faults.is_empty() && is_used && !value.is_condition()).then(|| Fault::nudge(value));
-                self.add(faults.into_iter().chain(fallback));
-            }
-            self.add(
-                (part.statement().kind() == "expression_statement").then(|| Fault::delete(part.statement())),
-            );
-        }
-        let (mut pending, mut changed): (Vec<Node>, _) = (side.iter().rev().copied().collect(), Vec::new());
-        while let Some(node) = pending.pop() {
-            let is_kept = kept.contains(&node.shape()) && node.token().is_none() && !side.contains(&node);
-            if !node.is_block() {
-                self.point(node);
-            }
-            self.add(faults::of_place(node));
-            if is_kept {
-                self.add((node.is_block() && !node.children().is_empty()).then(|| Fault::delete(node)));
-            } else {
-                self.add(faults::of_kind(node));
-                pending.extend(node.children().into_iter().rev());
-                changed.push(node);
-            }
-        }
-        changed
+    fn faults_of_kind(node: Node<'_>) -> Vec<Fault<'_>> {
+        faults::of_kind(node)
     }
 
-    fn undo(&mut self, hunk: &Hunk) {
-        let span = |nodes: &[Node]| nodes[0].bytes().start..nodes[nodes.len() - 1].bytes().end;
-        let old_text = &hunk.old[0].tree.source[span(&hunk.old)];
-        let text = if hunk.old[0].is_value() { format!("({old_text})") } else { old_text.to_owned() };
-        let description = format!("{} changed back to {}", hunk.new[0], hunk.old[0]);
-        self.push(hunk.new[0], description, Splice { bytes: span(&hunk.new), text });
+    fn nudge(value: Node<'_>) -> Fault<'_> {
+        Fault::nudge(value)
     }
 
-    fn add<'t>(&mut self, faults: impl IntoIterator<Item = Fault<'t>>) {
-        for Fault { node, text, description } in faults {
-            if !is_documentation(node) && !node.ancestors().any(|outer| self.moved.contains(&outer.shape())) {
-                self.push(node, description, Splice { bytes: node.bytes(), text });
-            }
-        }
+    fn delete(node: Node<'_>) -> Fault<'_> {
+        Fault::delete(node)
     }
 
-    fn push(&mut self, node: Node, description: String, splice: Splice) {
-        if self.seen.insert((splice.bytes.clone(), splice.text.clone())) {
-            let point = self.point(node);
-            self.plan.mutants.push(Mutant { point, line: node.line(), description, splice });
-        }
+    fn may_be_mutated(node: Node) -> bool {
+        !is_documentation(node)
     }
 
-    fn point(&mut self, node: Node) -> u64 {
-        let anchor = probes::anchor(node);
-        let id = probes::point_id(self.path, anchor);
-        if self.plan.points.iter().rev().all(|known| known.id != id) {
-            self.plan.points.push(probes::point(id, anchor));
-        }
-        id
+    /// Brackets also let the text span lines.
+    fn in_brackets(_place: Node, expression: &str) -> String {
+        format!("({expression})")
+    }
+
+    fn anchor(node: Node<'_>) -> Node<'_> {
+        probes::anchor(node)
+    }
+
+    fn point(id: u64, anchor: Node) -> ProbePoint {
+        probes::point(id, anchor)
     }
 }
 

@@ -1,6 +1,5 @@
 //! Probes, which record that a piece of code ran and in which test.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use super::tree::{Node, Tree};
@@ -34,7 +33,6 @@ pub fn first_code(block: Node<'_>) -> Option<Node<'_>> {
     block.all_children().find(|node| !node.is_docstring() && node.kind() != "future_import_statement")
 }
 
-/// The nearest thing around `node` that runs whenever `node` does, and only then.
 pub fn anchor(node: Node<'_>) -> Node<'_> {
     let node = if node.is_block() { node.children().first().copied().unwrap_or(node) } else { node };
     node.ancestors().find(|node| node.is_statement() || may_be_skipped(*node)).unwrap_or(node)
@@ -53,12 +51,6 @@ fn may_be_skipped(node: Node) -> bool {
         _ => node.role() == "body",
     };
     is_optional && node.is_value()
-}
-
-pub fn point_id(path: &str, anchor: Node) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (path, anchor.id).hash(&mut hasher);
-    hasher.finish()
 }
 
 pub fn point(id: u64, anchor: Node) -> ProbePoint {

@@ -1,10 +1,9 @@
 //! Makes each changed function compare itself with its old version, through `twins.py`.
 
-use super::diff::Hunk;
 use super::names::has_word;
 use super::probes::{before_statement, first_code, quote};
 use super::safe::Setting;
-use super::tree::{Node, Tree};
+use super::tree::{Hunk, Node, Tree};
 use crate::toolchain::syntax::{Comparison, Splice};
 
 /// An inner function takes its closure for globals.

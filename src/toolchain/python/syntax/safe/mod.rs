@@ -22,10 +22,12 @@ pub mod variables;
 use std::sync::LazyLock;
 
 use self::preconditions::Need;
-use super::pattern::{COMPARED, Captures, Pattern};
+use super::grammar::PythonGrammar;
+use super::pattern::{Captures, Pattern};
 use super::repository::Repository;
 use super::target::OldestPython;
 use super::tree::{Node, Tree};
+use crate::toolchain::analysis::diff::{Known, Proof, Rules};
 
 /// What a change to one file is judged in.
 #[derive(Clone, Copy)]
@@ -36,24 +38,10 @@ pub struct Setting<'t> {
     pub target: OldestPython,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Proof {
-    /// The two are the same for every value and surrounding, so no test need run them.
-    Exact,
-    /// The shape and the preconditions are proof enough, on lines that tests run.
-    Preconditions,
-    /// The preconditions leave room for doubt, so the tests must also catch the mutants.
-    Mutants,
-    /// A precondition fails, for this reason.
-    Refused(String),
-}
-
-pub struct Known<'t> {
-    pub name: &'static str,
-    pub reason: &'static str,
-    pub proof: Proof,
-    /// Old and new code inside, which the rewrite says nothing about.
-    pub inner: Vec<(Vec<Node<'t>>, Vec<Node<'t>>)>,
+impl<'t> Rules<'t, PythonGrammar> for Setting<'t> {
+    fn recognise(self, old: &[Node<'t>], new: &[Node<'t>]) -> Option<Known<'t, PythonGrammar>> {
+        recognise(old, new, self)
+    }
 }
 
 /// A family of rewrites with one reason.
@@ -205,7 +193,7 @@ impl Compiled {
 }
 
 /// The first form whose preconditions hold. Failing that, the last one of this shape, as refused.
-pub fn recognise<'t>(old: &[Node<'t>], new: &[Node<'t>], setting: Setting<'t>) -> Option<Known<'t>> {
+fn recognise<'t>(old: &[Node<'t>], new: &[Node<'t>], setting: Setting<'t>) -> Option<Known<'t, PythonGrammar>> {
     // The grammar reads `x := a if b else c` as `(x := a) if b else c`, so no pattern can be trusted there.
     let is_misread =
         |part: Node| part.kind() == "named_expression" && part.parent_kind() == "conditional_expression";
@@ -234,8 +222,7 @@ pub fn recognise<'t>(old: &[Node<'t>], new: &[Node<'t>], setting: Setting<'t>) -
             if !(form.when)(&fit) {
                 continue;
             }
-            let sides = COMPARED.iter().map(|name| captures.all(name).map(<[Node]>::to_vec));
-            let inner = sides.filter_map(|mut sides| sides.next().zip(sides.next())).collect();
+            let inner = captures.compared();
             let known = |proof| Known { name: rule.name, reason: rule.reason, proof, inner };
             match preconditions::first_unmet(form, &fit) {
                 Some(why) => refused = Some(known(Proof::Refused(why))),

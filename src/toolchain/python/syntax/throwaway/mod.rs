@@ -12,13 +12,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::diff::{Diff, Hunk, shapes_in};
+use crate::toolchain::analysis::diff::{Diff, shapes_in};
 use super::probes::{HELPERS, NEIGHBOURS, TWINS};
 use super::repository::{Argument, Evidence, Repository, Types};
 use super::safe::Setting;
 use super::standalone::{self, Standalone};
 use super::target::OldestPython;
-use super::tree::{Node, Tree};
+use super::tree::{Hunk, Node, Tree};
 use super::{mutants, twins};
 use crate::base::process::Cmd;
 use crate::base::text;

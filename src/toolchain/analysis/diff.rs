@@ -1,43 +1,70 @@
 //! Splits the difference between two trees into known-safe rewrites and hunks that tests must prove.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use similar::{Algorithm, DiffTag};
 
-use super::safe::{self, Proof, Setting};
-use super::tree::Node;
+use super::tree::{Grammar, Node};
 use crate::toolchain::syntax::{Remark, Rewrite};
 
+/// A language's known-safe rewrites, with all that their preconditions are checked against.
+pub trait Rules<'t, G: Grammar>: Copy {
+    fn recognise(self, old: &[Node<'t, G>], new: &[Node<'t, G>]) -> Option<Known<'t, G>>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Proof {
+    /// The two are the same for every value and surrounding, so no test need run them.
+    Exact,
+    /// The shape and the preconditions are proof enough, on lines that tests run.
+    Preconditions,
+    /// The preconditions leave room for doubt, so the tests must also catch the mutants.
+    Mutants,
+    /// A precondition fails, for this reason.
+    Refused(String),
+}
+
+pub struct Known<'t, G: Grammar> {
+    pub name: &'static str,
+    pub reason: &'static str,
+    pub proof: Proof,
+    /// Old and new code inside, which the rewrite says nothing about.
+    pub inner: Vec<Sides<'t, G>>,
+}
+
+/// Old code, and the new code in its place.
+pub type Sides<'t, G> = (Vec<Node<'t, G>>, Vec<Node<'t, G>>);
+
 /// Siblings that were replaced by others. One side may be empty.
-pub struct Hunk<'t> {
-    pub old: Vec<Node<'t>>,
-    pub new: Vec<Node<'t>>,
+pub struct Hunk<'t, G: Grammar> {
+    pub old: Vec<Node<'t, G>>,
+    pub new: Vec<Node<'t, G>>,
     /// The two sides are a well-known pair, so it is no fault that the tests cannot tell them apart.
     pub is_idiom: bool,
 }
 
-pub struct Diff<'t> {
+pub struct Diff<'t, G: Grammar, R> {
     pub rewrites: Vec<Rewrite>,
-    pub hunks: Vec<Hunk<'t>>,
+    pub hunks: Vec<Hunk<'t, G>>,
     /// Known forms whose preconditions fail. Each is among the hunks too.
     pub refusals: Vec<Remark>,
-    setting: Setting<'t>,
+    rules: R,
 }
 
-impl<'t> Hunk<'t> {
-    pub fn nodes(&self) -> impl Iterator<Item = Node<'t>> {
+impl<'t, G: Grammar> Hunk<'t, G> {
+    pub fn nodes(&self) -> impl Iterator<Item = Node<'t, G>> {
         self.old.iter().chain(&self.new).copied()
     }
 }
 
-impl<'t> Diff<'t> {
-    pub fn between(old: Node<'t>, new: Node<'t>, setting: Setting<'t>) -> Self {
-        let mut diff = Self { rewrites: Vec::new(), hunks: Vec::new(), refusals: Vec::new(), setting };
+impl<'t, G: Grammar, R: Rules<'t, G>> Diff<'t, G, R> {
+    pub fn between(old: Node<'t, G>, new: Node<'t, G>, rules: R) -> Self {
+        let mut diff = Self { rewrites: Vec::new(), hunks: Vec::new(), refusals: Vec::new(), rules };
         diff.nodes(old, new);
         diff
     }
 
-    fn nodes(&mut self, old: Node<'t>, new: Node<'t>) {
+    fn nodes(&mut self, old: Node<'t, G>, new: Node<'t, G>) {
         if old.shape() == new.shape() {
             return;
         }
@@ -67,8 +94,8 @@ impl<'t> Diff<'t> {
         }
     }
 
-    fn statements(&mut self, old: &[Node<'t>], new: &[Node<'t>]) {
-        let shapes = |nodes: &[Node]| nodes.iter().map(Node::shape).collect::<Vec<_>>();
+    fn statements(&mut self, old: &[Node<'t, G>], new: &[Node<'t, G>]) {
+        let shapes = |nodes: &[Node<G>]| nodes.iter().map(Node::shape).collect::<Vec<_>>();
         let before = shapes(old);
         let after = shapes(new);
         // A statement that changed into the twin of its neighbour would otherwise be paired with that one.
@@ -87,7 +114,7 @@ impl<'t> Diff<'t> {
     }
 
     /// Statements of which none is on both sides.
-    fn gap(&mut self, mut old: &[Node<'t>], mut new: &[Node<'t>]) {
+    fn gap(&mut self, mut old: &[Node<'t, G>], mut new: &[Node<'t, G>]) {
         while !(old.is_empty() && new.is_empty() || self.recognise(old, new)) {
             let in_step = old.iter().map(outline).eq(new.iter().map(outline));
             if let ([a, old_rest @ ..], [b, new_rest @ ..]) = (old, new)
@@ -111,8 +138,8 @@ impl<'t> Diff<'t> {
     }
 
     /// Compares two statements if one is evidently the other's new version.
-    fn pair(&mut self, old: Node<'t>, new: Node<'t>, in_step: bool) -> bool {
-        let header = |node: Node<'t>| {
+    fn pair(&mut self, old: Node<'t, G>, new: Node<'t, G>, in_step: bool) -> bool {
+        let header = |node: Node<'t, G>| {
             let node = node.field("definition").unwrap_or(node);
             let parts = node.children().into_iter().take_while(|part| !part.is_block());
             parts.take_while(|part| part.role() != "parameters").map(|part| part.shape()).collect::<Vec<_>>()
@@ -121,7 +148,7 @@ impl<'t> Diff<'t> {
             self.nodes(old, new);
             return true;
         }
-        let mut trial = Self::between(old, new, self.setting);
+        let mut trial = Self::between(old, new, self.rules);
         let is_known = trial.hunks.iter().filter(|hunk| !hunk.is_idiom).count() == trial.refusals.len();
         if is_known {
             self.rewrites.append(&mut trial.rewrites);
@@ -131,8 +158,8 @@ impl<'t> Diff<'t> {
         is_known
     }
 
-    fn recognise(&mut self, old: &[Node<'t>], new: &[Node<'t>]) -> bool {
-        let Some(known) = safe::recognise(old, new, self.setting) else { return false };
+    fn recognise(&mut self, old: &[Node<'t, G>], new: &[Node<'t, G>]) -> bool {
+        let Some(known) = self.rules.recognise(old, new) else { return false };
         match known.proof {
             Proof::Refused(why) => {
                 let line = new.first().or(old.first()).map_or(1, Node::line);
@@ -143,7 +170,7 @@ impl<'t> Diff<'t> {
             Proof::Mutants => self.hunks.push(Hunk { old: old.to_vec(), new: new.to_vec(), is_idiom: true }),
             Proof::Exact | Proof::Preconditions => {
                 let is_exact = known.proof == Proof::Exact;
-                let inner: Vec<Node> = known.inner.iter().flat_map(|(old, _)| old).copied().collect();
+                let inner: Vec<Node<G>> = known.inner.iter().flat_map(|(old, _)| old).copied().collect();
                 let statements = changed_statements(old, new, &inner);
                 self.rewrites.push(Rewrite { name: known.name, reason: known.reason, statements, is_exact });
                 known.inner.iter().for_each(|(old, new)| self.statements(old, new));
@@ -152,26 +179,26 @@ impl<'t> Diff<'t> {
         true
     }
 
-    fn hunk(&mut self, old: &[Node<'t>], new: &[Node<'t>]) {
+    fn hunk(&mut self, old: &[Node<'t, G>], new: &[Node<'t, G>]) {
         self.hunks.push(Hunk { old: old.to_vec(), new: new.to_vec(), is_idiom: false });
     }
 }
 
 /// Operators may differ within a frame; keywords and the roles of the parts may not.
-fn frame<'t>(node: &Node<'t>) -> (&'t str, &'t str) {
+fn frame<'t, G: Grammar>(node: &Node<'t, G>) -> (&'t str, &'t str) {
     let is_fixed = node.is_compound() || !node.is_named() && !node.role().starts_with("operator");
     (node.role(), if is_fixed { node.kind() } else { "" })
 }
 
-fn outline<'t>(statement: &Node<'t>) -> (&'t str, bool) {
-    (statement.kind(), statement.children().first().is_some_and(|first| first.kind().ends_with("assignment")))
+fn outline<'t, G: Grammar>(statement: &Node<'t, G>) -> (&'t str, bool) {
+    (statement.kind(), statement.children().first().is_some_and(|first| first.kind().contains("assignment")))
 }
 
-pub fn shapes_in(nodes: &[Node]) -> HashSet<u64> {
+pub fn shapes_in<G: Grammar>(nodes: &[Node<G>]) -> HashSet<u64> {
     nodes.iter().flat_map(Node::walk).map(|node| node.shape()).collect()
 }
 
-fn changed_statements(old: &[Node], new: &[Node], body: &[Node]) -> Vec<u32> {
+fn changed_statements<G: Grammar>(old: &[Node<G>], new: &[Node<G>], body: &[Node<G>]) -> Vec<u32> {
     let kept = shapes_in(new);
     let mut pending = old.to_vec();
     let mut lines = Vec::new();
@@ -185,6 +212,17 @@ fn changed_statements(old: &[Node], new: &[Node], body: &[Node]) -> Vec<u32> {
     lines
 }
 
+/// The names that the hunks no longer mention.
+pub fn dropped_names<G: Grammar>(hunks: &[Hunk<G>]) -> Vec<String> {
+    let names = |nodes: &[Node<G>]| -> BTreeSet<String> {
+        let identifiers = nodes.iter().flat_map(Node::walk).filter(|node| node.kind() == "identifier");
+        identifiers.map(|node| node.text().to_owned()).collect()
+    };
+    let old: Vec<Node<G>> = hunks.iter().flat_map(|hunk| hunk.old.clone()).collect();
+    let new: Vec<Node<G>> = hunks.iter().flat_map(|hunk| hunk.new.clone()).collect();
+    names(&old).difference(&names(&new)).cloned().collect()
+}
+
 /// The tokens that some hunks take away and put in, once those that only move are set aside.
 pub struct Vocabulary<'t> {
     pub removed: Vec<&'t str>,
@@ -192,7 +230,7 @@ pub struct Vocabulary<'t> {
 }
 
 impl<'t> Vocabulary<'t> {
-    pub fn of<'h>(hunks: impl IntoIterator<Item = &'h Hunk<'t>>) -> Self
+    pub fn of<'h, G: Grammar>(hunks: impl IntoIterator<Item = &'h Hunk<'t, G>>) -> Self
     where
         't: 'h,
     {
