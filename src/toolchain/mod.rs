@@ -7,6 +7,7 @@ mod context;
 mod coverage;
 mod folder;
 mod index_logins;
+mod javascript;
 mod layout;
 mod lint;
 pub mod packages;

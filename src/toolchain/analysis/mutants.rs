@@ -74,7 +74,8 @@ impl<'a> Collector<'a> {
                 (part.statement().kind() == "expression_statement").then(|| G::delete(part.statement())),
             );
         }
-        let (mut pending, mut changed): (Vec<Node<G>>, _) = (side.iter().rev().copied().collect(), Vec::new());
+        let (mut pending, mut changed): (Vec<Node<G>>, _) =
+            (side.iter().rev().copied().collect(), Vec::new());
         while let Some(node) = pending.pop() {
             let is_kept = kept.contains(&node.shape()) && node.token().is_none() && !side.contains(&node);
             if !node.is_block() {
@@ -96,14 +97,16 @@ impl<'a> Collector<'a> {
     pub fn undo<G: Mutable>(&mut self, hunk: &Hunk<G>) {
         let span = |nodes: &[Node<G>]| nodes[0].bytes().start..nodes[nodes.len() - 1].bytes().end;
         let old_text = &hunk.old[0].tree.source[span(&hunk.old)];
-        let text = if hunk.old[0].is_value() { G::in_brackets(hunk.new[0], old_text) } else { old_text.to_owned() };
+        let text =
+            if hunk.old[0].is_value() { G::in_brackets(hunk.new[0], old_text) } else { old_text.to_owned() };
         let description = format!("{} changed back to {}", hunk.new[0], hunk.old[0]);
         self.push(hunk.new[0], description, Splice { bytes: span(&hunk.new), text });
     }
 
     pub fn add<'t, G: Mutable>(&mut self, faults: impl IntoIterator<Item = Fault<'t, G>>) {
         for Fault { node, text, description } in faults {
-            if G::may_be_mutated(node) && !node.ancestors().any(|outer| self.spared.contains(&outer.shape())) {
+            if G::may_be_mutated(node) && !node.ancestors().any(|outer| self.spared.contains(&outer.shape()))
+            {
                 self.push(node, description, Splice { bytes: node.bytes(), text });
             }
         }
@@ -131,4 +134,3 @@ pub fn point_id<G: Grammar>(path: &str, anchor: Node<G>) -> u64 {
     (path, anchor.id).hash(&mut hasher);
     hasher.finish()
 }
-

@@ -123,7 +123,11 @@ fn run_placeholder<G: Notation>(pattern: Node<'_, G>) -> Option<&str> {
     placeholder(inner).filter(|name| name.len() > 2)
 }
 
-fn fit_all<'t, G: Notation>(patterns: &[Node<G>], nodes: &[Node<'t, G>], captures: &Captures<'t, G>) -> Vec<Captures<'t, G>> {
+fn fit_all<'t, G: Notation>(
+    patterns: &[Node<G>],
+    nodes: &[Node<'t, G>],
+    captures: &Captures<'t, G>,
+) -> Vec<Captures<'t, G>> {
     let Some((&first, rest)) = patterns.split_first() else {
         return if nodes.is_empty() { vec![captures.clone()] } else { Vec::new() };
     };
@@ -136,7 +140,11 @@ fn fit_all<'t, G: Notation>(patterns: &[Node<G>], nodes: &[Node<'t, G>], capture
     fit(first, node, captures).iter().flat_map(|captures| fit_all(rest, others, captures)).collect()
 }
 
-fn fit<'t, G: Notation>(pattern: Node<G>, node: Node<'t, G>, captures: &Captures<'t, G>) -> Vec<Captures<'t, G>> {
+fn fit<'t, G: Notation>(
+    pattern: Node<G>,
+    node: Node<'t, G>,
+    captures: &Captures<'t, G>,
+) -> Vec<Captures<'t, G>> {
     let unchanged = |fits: bool| if fits { vec![captures.clone()] } else { Vec::new() };
     if let Some(name) = placeholder(pattern).or_else(|| placeholder(unwrapped(pattern)?)) {
         return captures.with(name, &[node]).filter(|_| G::is_one_thing(node)).into_iter().collect();

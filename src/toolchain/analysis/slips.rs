@@ -48,7 +48,9 @@ fn moved_statement<G: Grammar>(hunks: &[&Hunk<G>]) -> Option<Remark> {
         let old = kept_statements(&hunk.old, &hunk.new);
         let new = kept_statements(&hunk.new, &hunk.old);
         let loops = |node: &Node<G>| {
-            node.ancestors().filter(|a| matches!(a.kind(), "for_statement" | "for_in_statement" | "while_statement")).count()
+            node.ancestors()
+                .filter(|a| matches!(a.kind(), "for_statement" | "for_in_statement" | "while_statement"))
+                .count()
         };
         let mut pairs = old.iter().zip(&new).filter(|_| old.len() == new.len());
         if let Some((_, moved)) = pairs.find(|(a, b)| a.shape() != b.shape() || loops(a) != loops(b)) {

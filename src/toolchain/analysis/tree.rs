@@ -144,7 +144,13 @@ impl<G: Grammar> Tree<G> {
         Node { tree: self, id }
     }
 
-    fn add<'r>(&mut self, raw: Raw<'r>, role: &'r str, parent: Option<usize>, depth: usize) -> Result<usize, Unreadable> {
+    fn add<'r>(
+        &mut self,
+        raw: Raw<'r>,
+        role: &'r str,
+        parent: Option<usize>,
+        depth: usize,
+    ) -> Result<usize, Unreadable> {
         if depth > DEEPEST {
             return Err(Unreadable { line: line_of(raw) });
         }

@@ -14,7 +14,11 @@ pub fn is_erased(node: Node) -> bool {
         "readonly" | "abstract" => true,
         "?" | "!" => matches!(
             node.parent_kind(),
-            "parameter" | "parameter_property" | "field_definition" | "method_definition" | "variable_declarator"
+            "parameter"
+                | "parameter_property"
+                | "field_definition"
+                | "method_definition"
+                | "variable_declarator"
         ),
         // The members of a declared `const enum` are written into the code that uses them.
         "ambient_declaration" => node.walk().all(|part| part.kind() != "enum_declaration"),

@@ -30,7 +30,10 @@ impl Tree {
     pub fn is_es_module(&self) -> bool {
         self.path.ends_with(".mjs")
             || self.path.ends_with(".mts")
-            || self.root().all_children().any(|node| matches!(node.kind(), "import_statement" | "export_statement"))
+            || self
+                .root()
+                .all_children()
+                .any(|node| matches!(node.kind(), "import_statement" | "export_statement"))
     }
 }
 
@@ -38,14 +41,18 @@ impl<'t> Node<'t> {
     /// A name of a variable in code that runs. Not a property, a label, or what another module calls an import.
     pub fn is_variable(&self) -> bool {
         let is_foreign = match self.parent() {
-            Some(parent) if parent.kind() == "import_specifier" => self.role() == "name" && parent.field("alias").is_some(),
+            Some(parent) if parent.kind() == "import_specifier" => {
+                self.role() == "name" && parent.field("alias").is_some()
+            }
             Some(parent) if parent.kind() == "export_specifier" => {
                 self.role() == "alias" || self.statement().field("source").is_some()
             }
             _ => self.parent_kind() == "namespace_export",
         };
-        matches!(self.kind(), "identifier" | "shorthand_property_identifier" | "shorthand_property_identifier_pattern")
-            && !is_foreign
+        matches!(
+            self.kind(),
+            "identifier" | "shorthand_property_identifier" | "shorthand_property_identifier_pattern"
+        ) && !is_foreign
             && !self.ancestors().any(|outer| outer.is_set_aside() && is_erased(outer))
     }
 
@@ -105,7 +112,8 @@ impl<'t> Node<'t> {
         let is_body = |node: &Self| {
             node.role() == "body"
                 && node.parent().is_some_and(|owner| {
-                    owner.is_function() || matches!(owner.kind(), "class_static_block" | "internal_module" | "module")
+                    owner.is_function()
+                        || matches!(owner.kind(), "class_static_block" | "internal_module" | "module")
                 })
         };
         self.ancestors().find(is_body).unwrap_or(self.tree.root())
@@ -119,7 +127,9 @@ impl<'t> Node<'t> {
             // Outside strict code, a function in a block is known after that block too.
             "function_declaration" => Some(declarer.var_scope()),
             "parameter" | "parameter_property" => declarer.parent()?.parent(),
-            "function_expression" | "generator_function" | "class" | "catch_clause" | "for_in_statement" => Some(declarer),
+            "function_expression" | "generator_function" | "class" | "catch_clause" | "for_in_statement" => {
+                Some(declarer)
+            }
             _ => declarer.ancestors().find(|outer| {
                 matches!(outer.kind(), "program" | "statement_block" | "switch_body" | "for_statement")
             }),
@@ -175,7 +185,11 @@ impl<'t> Node<'t> {
     /// `Math.pow`, if nothing in the file declares `Math`.
     pub fn global_name(&self) -> Option<String> {
         if self.kind() == "member_expression" && !self.has("?.") {
-            return Some(format!("{}.{}", self.field("object")?.global_name()?, self.field("property")?.text()));
+            return Some(format!(
+                "{}.{}",
+                self.field("object")?.global_name()?,
+                self.field("property")?.text()
+            ));
         }
         self.is_global(self.text()).then(|| self.text().to_owned())
     }

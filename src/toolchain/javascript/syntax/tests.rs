@@ -11,8 +11,16 @@ fn layout_and_types_leave_the_shape_alone() {
         ("a.js", "x = [0xFF, .5, 1e3,]", "x = [255, 0.50, 1_000]"),
         ("a.jsx", "x = <a b='c'>d e</a>", "x = (\n<a b=\"c\">\n  d\n  e\n</a>)"),
         ("a.ts", "f = x => g(x)", "f = <T>(this: A, x?: T): B => g<T>(<C>x! as D satisfies E)"),
-        ("a.tsx", "class A { x; m(y = 1) {} }", "abstract class A<T> implements B { private readonly x!: T; declare z: T; m(): T; override m(y: T = 1) {} }"),
-        ("a.ts", "export { a }", "export type A = 1; export interface B {} declare const c: A; export { a, type D }"),
+        (
+            "a.tsx",
+            "class A { x; m(y = 1) {} }",
+            "abstract class A<T> implements B { private readonly x!: T; declare z: T; m(): T; override m(y: T = 1) {} }",
+        ),
+        (
+            "a.ts",
+            "export { a }",
+            "export type A = 1; export interface B {} declare const c: A; export { a, type D }",
+        ),
         ("a.ts", "class A { constructor(public x) {} }", "class A { constructor(readonly x) {} }"),
     ] {
         assert_eq!(shape(path, old), shape(path, new), "{old} to {new}");
@@ -45,7 +53,8 @@ fn what_only_looks_like_layout_or_a_type_changes_the_shape() {
 
 #[test]
 fn a_name_means_its_nearest_declaration() {
-    let source = "import { a as x } from 'm'\nx\nfunction f(x) {\nx\n{ let [x] = y\nx }\n}\nfor (const x of y)\nx\n";
+    let source =
+        "import { a as x } from 'm'\nx\nfunction f(x) {\nx\n{ let [x] = y\nx }\n}\nfor (const x of y)\nx\n";
     let tree = Tree::of_file("a.ts", source).unwrap();
     let lines: Vec<u32> = tree.mentions("x").iter().map(|x| x.declaration().unwrap().line()).collect();
     assert_eq!(lines, [1, 1, 3, 3, 5, 5, 8, 8]);

@@ -46,7 +46,8 @@ pub fn parse_raw(path: &str, source: &str) -> tree_sitter::Tree {
     if let Some(dialect) = Dialect::of(path) {
         return dialect.parse(source);
     }
-    let mut tried = [Dialect::JavaScript, Dialect::TypeScript, Dialect::Tsx].into_iter().map(|d| d.parse(source));
+    let mut tried =
+        [Dialect::JavaScript, Dialect::TypeScript, Dialect::Tsx].into_iter().map(|d| d.parse(source));
     tried.find(|tree| !tree.root_node().has_error()).unwrap_or_else(|| Dialect::TypeScript.parse(source))
 }
 
@@ -76,7 +77,9 @@ pub fn read<'r>(raw: Raw<'r>, role: &'r str, outer: Option<&str>, source: &str) 
     }
     if outer == Some("parameters") && !raw.kind().ends_with("_parameter") {
         let parts = match (raw.kind(), raw.child_by_field_name("left"), raw.child_by_field_name("right")) {
-            ("assignment_pattern", Some(pattern), Some(value)) => vec![(pattern, "pattern"), (value, "value")],
+            ("assignment_pattern", Some(pattern), Some(value)) => {
+                vec![(pattern, "pattern"), (value, "value")]
+            }
             _ => vec![(raw, "pattern")],
         };
         return around("parameter", role, parts);
@@ -92,14 +95,19 @@ pub fn read<'r>(raw: Raw<'r>, role: &'r str, outer: Option<&str>, source: &str) 
 pub fn cast_value(raw: Raw<'_>) -> Option<Raw<'_>> {
     let mut parts = named_children(raw);
     match raw.kind() {
-        "as_expression" | "satisfies_expression" | "non_null_expression" | "instantiation_expression" => parts.next(),
+        "as_expression" | "satisfies_expression" | "non_null_expression" | "instantiation_expression" => {
+            parts.next()
+        }
         "type_assertion" => parts.last(),
         _ => None,
     }
 }
 
 fn named_children(raw: Raw<'_>) -> impl Iterator<Item = Raw<'_>> {
-    raw_children(raw).into_iter().map(|(child, _)| child).filter(|child| child.is_named() && !child.is_extra())
+    raw_children(raw)
+        .into_iter()
+        .map(|(child, _)| child)
+        .filter(|child| child.is_named() && !child.is_extra())
 }
 
 fn in_brackets(raw: Raw<'_>) -> Option<Raw<'_>> {
@@ -126,20 +134,27 @@ fn keeps_its_brackets(inner: Raw, role: &str, outer: &str) -> bool {
         let link: Raw = *link;
         cast_value(link).or(link.child_by_field_name("object")).or(link.child_by_field_name("function"))
     };
-    let is_optional = |link| raw_children(link).iter().any(|(part, _)| matches!(part.kind(), "optional_chain" | "?."));
-    matches!(role, "object" | "function" | "constructor") && std::iter::successors(Some(inner), next_link).any(is_optional)
+    let is_optional =
+        |link| raw_children(link).iter().any(|(part, _)| matches!(part.kind(), "optional_chain" | "?."));
+    matches!(role, "object" | "function" | "constructor")
+        && std::iter::successors(Some(inner), next_link).any(is_optional)
 }
 
 fn kind<'r>(raw: Raw<'r>, role: &str, outer: Option<&str>) -> &'r str {
-    let is_modifier = |(part, _): &(Raw, &str)| part.kind().ends_with("_modifier") || part.kind() == "readonly";
+    let is_modifier =
+        |(part, _): &(Raw, &str)| part.kind().ends_with("_modifier") || part.kind() == "readonly";
     match raw.kind() {
         "formal_parameters" => "parameters",
         // A modifier makes the constructor keep the argument in a field.
-        "required_parameter" | "optional_parameter" if raw_children(raw).iter().any(is_modifier) => "parameter_property",
+        "required_parameter" | "optional_parameter" if raw_children(raw).iter().any(is_modifier) => {
+            "parameter_property"
+        }
         "required_parameter" | "optional_parameter" => "parameter",
         "public_field_definition" => "field_definition",
         "abstract_class_declaration" => "class_declaration",
-        "type_identifier" if role == "name" && matches!(outer, Some("class" | "class_declaration")) => "identifier",
+        "type_identifier" if role == "name" && matches!(outer, Some("class" | "class_declaration")) => {
+            "identifier"
+        }
         "undefined" => "identifier",
         // Named nodes have these kinds too.
         "class" if !raw.is_named() => "class keyword",

@@ -3,9 +3,9 @@
 //! A rewrite can hide a slip: `read` becomes `readline` while the file gains a `with`. If the tests pass
 //! with the old detail put back, they cannot tell which of the two is right.
 
-use crate::toolchain::analysis::diff::{shapes_in};
 use super::faults::{self, Fault};
 use super::tree::{Hunk, Node};
+use crate::toolchain::analysis::diff::shapes_in;
 
 pub fn faults<'t>(hunk: &Hunk<'t>) -> Vec<Fault<'t>> {
     let old: Vec<Node> = hunk.old.iter().flat_map(Node::walk).collect();

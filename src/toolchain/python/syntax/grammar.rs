@@ -174,5 +174,4 @@ impl<'t> Node<'t> {
             self.ancestors().filter(|node| node.role() == "body").filter_map(|body| body.parent());
         bodies.find(|owner| matches!(owner.kind(), "function_definition" | "lambda"))
     }
-
 }

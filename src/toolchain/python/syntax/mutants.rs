@@ -64,8 +64,8 @@ fn is_documentation(node: Node) -> bool {
 
 /// Default values that moved into their function are the same code as before, and are spared.
 fn collector<'a>(path: &'a str, hunks: &[Hunk]) -> Collector<'a> {
-        let replaced = hunks.iter().filter(|hunk| hunk.is_idiom).filter_map(|hunk| hunk.old.first());
-        let moved = replaced.filter(|old| old.parent_kind().ends_with("default_parameter")).map(Node::shape);
+    let replaced = hunks.iter().filter(|hunk| hunk.is_idiom).filter_map(|hunk| hunk.old.first());
+    let moved = replaced.filter(|old| old.parent_kind().ends_with("default_parameter")).map(Node::shape);
     Collector::new(path, moved.collect())
 }
 

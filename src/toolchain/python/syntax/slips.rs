@@ -25,4 +25,3 @@ fn ignored_parameter(hunks: &[Hunk]) -> Option<Remark> {
         Some(Remark { line: hunk.new[0].line(), description: format!("{name} is no longer used") })
     })
 }
-

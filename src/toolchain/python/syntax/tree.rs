@@ -21,28 +21,28 @@ pub fn comments(source: &str) -> Vec<(u32, &str)> {
 
 pub fn parse(source: &str) -> Result<tree_sitter::Tree, Unreadable> {
     let raw = tree::without_errors(parse_raw(source))?;
-        // Python ends a line there and the grammar does not, so code could hide in a comment.
-        if let Some(line) = source.lines().position(|line| line.contains('\r')) {
-            return Err(Unreadable { line: line as u32 + 1 });
-        }
+    // Python ends a line there and the grammar does not, so code could hide in a comment.
+    if let Some(line) = source.lines().position(|line| line.contains('\r')) {
+        return Err(Unreadable { line: line as u32 + 1 });
+    }
     Ok(raw)
 }
 
 pub fn read<'r>(mut raw: Raw<'r>, role: &'r str, outer: Option<&str>, source: &str) -> Reading<'r> {
-        while raw.kind() == "parenthesized_expression"
-            && let Some(inner) = raw.named_children(&mut raw.walk()).find(|child| !child.is_extra())
-            && !keeps_its_brackets(inner, outer)
-        {
-            raw = inner;
-        }
-        // In `f(x for x in y)`, one pair of brackets serves both the call and the generator.
-        let bare_generator = role == "arguments" && raw.kind() == "generator_expression";
-        let kind = match raw.kind() {
-            _ if bare_generator => "argument_list",
-            "expression_list" => "tuple",
-            "pattern_list" => "tuple_pattern",
-            kind => kind,
-        };
+    while raw.kind() == "parenthesized_expression"
+        && let Some(inner) = raw.named_children(&mut raw.walk()).find(|child| !child.is_extra())
+        && !keeps_its_brackets(inner, outer)
+    {
+        raw = inner;
+    }
+    // In `f(x for x in y)`, one pair of brackets serves both the call and the generator.
+    let bare_generator = role == "arguments" && raw.kind() == "generator_expression";
+    let kind = match raw.kind() {
+        _ if bare_generator => "argument_list",
+        "expression_list" => "tuple",
+        "pattern_list" => "tuple_pattern",
+        kind => kind,
+    };
     let token = token(raw, source);
     let parts = match token {
         Some(_) => Vec::new(),
@@ -99,9 +99,7 @@ fn meaningful_children(raw: Raw<'_>) -> Vec<(Raw<'_>, &str)> {
             "comment" | "line_continuation" | "string_end" => false,
             "(" | ")" | "[" | "]" | "{" | "}" | ";" | "." => false,
             ":" => raw.kind() == "slice",
-            "," => {
-                comma_makes_a_tuple && children.iter().all(|(c, _): &(Raw, _)| c.kind() != ",")
-            }
+            "," => comma_makes_a_tuple && children.iter().all(|(c, _): &(Raw, _)| c.kind() != ","),
             _ => true,
         };
         if meaningful {
@@ -110,4 +108,3 @@ fn meaningful_children(raw: Raw<'_>) -> Vec<(Raw<'_>, &str)> {
     }
     children
 }
-

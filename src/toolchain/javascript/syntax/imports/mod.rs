@@ -25,7 +25,12 @@ pub fn hazards(old: &Tree, new: &Tree, _sources: &Sources) -> Vec<String> {
 
 pub fn rewrite(old: &Tree, new: &Tree) -> Option<Rewrite> {
     let reason = "they are judged apart";
-    (imports(old) != imports(new)).then(|| Rewrite { name: "imports", reason, statements: Vec::new(), is_exact: true })
+    (imports(old) != imports(new)).then(|| Rewrite {
+        name: "imports",
+        reason,
+        statements: Vec::new(),
+        is_exact: true,
+    })
 }
 
 pub fn lines_importing(source: &str, module: &str) -> Vec<u32> {

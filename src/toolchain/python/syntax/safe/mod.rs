@@ -193,7 +193,11 @@ impl Compiled {
 }
 
 /// The first form whose preconditions hold. Failing that, the last one of this shape, as refused.
-fn recognise<'t>(old: &[Node<'t>], new: &[Node<'t>], setting: Setting<'t>) -> Option<Known<'t, PythonGrammar>> {
+fn recognise<'t>(
+    old: &[Node<'t>],
+    new: &[Node<'t>],
+    setting: Setting<'t>,
+) -> Option<Known<'t, PythonGrammar>> {
     // The grammar reads `x := a if b else c` as `(x := a) if b else c`, so no pattern can be trusted there.
     let is_misread =
         |part: Node| part.kind() == "named_expression" && part.parent_kind() == "conditional_expression";

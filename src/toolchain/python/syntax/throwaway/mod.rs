@@ -12,7 +12,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::toolchain::analysis::diff::{Diff, shapes_in};
 use super::probes::{HELPERS, NEIGHBOURS, TWINS};
 use super::repository::{Argument, Evidence, Repository, Types};
 use super::safe::Setting;
@@ -22,6 +21,7 @@ use super::tree::{Hunk, Node, Tree};
 use super::{mutants, twins};
 use crate::base::process::Cmd;
 use crate::base::text;
+use crate::toolchain::analysis::diff::{Diff, shapes_in};
 use crate::toolchain::syntax::{MutationPlan, Revision, Sources, Splice};
 use crate::toolchain::throwaway::{Parameter, ThrowawayResult, ThrowawayTest, Version};
 
