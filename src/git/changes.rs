@@ -162,7 +162,7 @@ impl Checkout {
     }
 
     fn modified(&self, kinds: &[&str]) -> Result<BTreeSet<String>> {
-        let excluded = ["--exclude-standard", "--exclude=__pycache__"];
+        let excluded = ["--exclude-standard", "--exclude=__pycache__", "--exclude=node_modules"];
         let listing = self.git.local(["ls-files", "-z"]).args(excluded).args(kinds).succeed()?;
         let installed = self.installed.borrow();
         Ok(git::entries(&listing).into_iter().filter(|path| !installed.contains(path)).collect())

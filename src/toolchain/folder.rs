@@ -34,3 +34,8 @@ impl ProjectFolder {
         if self.root.is_empty() { "the top folder" } else { &self.root }
     }
 }
+
+/// `a/b/` gives `a/b/`, `a/` and the top folder. So does the file `a/b/c`.
+pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
+    path.rmatch_indices('/').map(|(at, _)| &path[..=at]).chain([""])
+}

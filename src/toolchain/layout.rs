@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::{ProjectContext, ProjectFolder, Toolchain, commands, python, unreadable};
+use super::{ProjectContext, ProjectFolder, Toolchain, commands, javascript, python, unreadable};
 use crate::base::failure::{Failure, problem};
 use crate::base::text;
 
@@ -67,7 +67,7 @@ impl Top {
 
     fn detect(context: &Rc<ProjectContext>) -> Self {
         match toolchain_of_its_stack(context) {
-            Ok(toolchain) if toolchain.stack.is_built_in => Self::Python,
+            Ok(toolchain) if toolchain.stack.name == python::STACK => Self::Python,
             Ok(toolchain) if toolchain.tests.is_some() => Self::TestedByCommand,
             Ok(_) => Self::Untested,
             Err(_) => Self::Unreadable,
@@ -94,6 +94,11 @@ fn toolchain_of_its_stack(context: &Rc<ProjectContext>) -> Result<Toolchain> {
         && let Some(python) = python::toolchain(context)?
     {
         return Ok(python);
+    }
+    if context.settings.commands.is_none()
+        && let Some(javascript) = javascript::toolchain(context)?
+    {
+        return Ok(javascript);
     }
     commands::toolchain(context)
 }

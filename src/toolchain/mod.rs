@@ -21,6 +21,7 @@ mod test_names;
 mod testing;
 pub mod throwaway;
 mod timeouts;
+mod tools_folder;
 mod unreadable;
 pub mod untended;
 mod workaround;
@@ -71,7 +72,7 @@ pub enum InstallScope {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Installed {
-    /// Versions by name, without the repository's own packages.
+    /// Versions by name, without the repository's own packages. Several of one name have spaces between them.
     pub packages: BTreeMap<String, String>,
     /// Names of those that came from git or a URL, and not from an index.
     pub from_elsewhere: BTreeSet<String>,
@@ -88,12 +89,16 @@ impl Installed {
 
     /// Why no test in this environment can speak for a change of the project's pins, if that is so.
     pub fn doubt_about_pins(&self) -> Option<String> {
-        let departure = self.departures().into_iter().next()?;
+        let mut workarounds = self.workarounds.iter();
+        // An owner's install runs these too.
+        let first = workarounds.find(|workaround| !matches!(workaround, Workaround::InstallScripts { .. }));
+        let departure = first.map(Workaround::to_string).or(self.shortfall.clone())?;
         Some(format!("the tests do not run as the project declares: {departure}"))
     }
 
     pub fn has(&self, pin: &Pin) -> bool {
-        self.packages.get(&pin.name).is_some_and(|version| version.parse().as_ref() == Ok(&pin.version))
+        let mut versions = self.packages.get(&pin.name).into_iter().flat_map(|versions| versions.split(' '));
+        versions.any(|version| version.parse().as_ref() == Ok(&pin.version))
     }
 }
 

@@ -43,6 +43,12 @@ pub enum Workaround {
     ImportPath {
         folder: String,
     },
+    /// The install scripts of dependencies are run. These are the packages that had one at the base.
+    InstallScripts {
+        packages: Vec<String>,
+    },
+    /// npm neither installs nor checks peer dependencies.
+    LegacyPeers,
 }
 
 impl Workaround {
@@ -108,6 +114,14 @@ impl fmt::Display for Workaround {
             ),
             Self::ImportPath { folder } => {
                 write!(f, "{folder} is on the import path, because the tests import from it")
+            }
+            Self::InstallScripts { packages } => write!(
+                f,
+                "the install scripts of {} are run, because the tests fail without them",
+                text::list(packages, 3)
+            ),
+            Self::LegacyPeers => {
+                write!(f, "npm leaves peer dependencies out, because it cannot install the project with them")
             }
         }
     }

@@ -35,7 +35,7 @@ const TABLE: &[(&str, &str)] = &[
 ];
 
 /// No language imports another.
-const LANGUAGES: &[&str] = &["toolchain::python", "toolchain::commands"];
+const LANGUAGES: &[&str] = &["toolchain::python", "toolchain::javascript", "toolchain::commands"];
 
 fn is_within(path: &str, module: &str) -> bool {
     path.strip_prefix(module).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))

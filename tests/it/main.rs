@@ -21,6 +21,7 @@ mod fails_closed;
 mod gate;
 mod hunt;
 mod install;
+mod javascript;
 mod layers;
 mod merging;
 mod model_fixes;

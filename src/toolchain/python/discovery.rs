@@ -9,7 +9,8 @@ use globset::GlobBuilder;
 use toml::{Table, Value};
 
 use super::TEST_NAMES;
-use super::project::{folders_above, lookup};
+use super::project::lookup;
+use crate::toolchain::folder::folders_above;
 use crate::work::ownership;
 
 /// Each costs an install. Those with tests go first, and the rest stay part of the project around them.

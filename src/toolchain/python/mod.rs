@@ -54,6 +54,8 @@ pub use syntax::PythonSyntax;
 pub use tools::survey;
 use tools::{BIN, Tools};
 
+pub const STACK: &str = "Python";
+
 pub static TEST_NAMES: LazyLock<TestNames> =
     LazyLock::new(|| TestNames::anywhere(&["test_*.py", "*_test.py", "conftest.py"], results::TEST_FOLDERS));
 
@@ -144,7 +146,7 @@ impl Python {
             test: Some(format!("pytest{}", args.collect::<String>())),
             lint: Some("ruff".to_owned()),
         };
-        super::Stack { name: "Python", commands, is_built_in: true }
+        super::Stack { name: STACK, commands, is_built_in: true }
     }
 }
 

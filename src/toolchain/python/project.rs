@@ -10,6 +10,7 @@ use super::discovery::{has_only_tests, is_set_apart};
 use super::interpreter::{ANY_SUPPORTED, OLDEST_MINOR};
 use super::{TEST_NAMES, poetry};
 use crate::base::failure::problem;
+use crate::toolchain::folder::folders_above;
 use crate::toolchain::{ProjectContext, has_test_command};
 use crate::work::ownership;
 
@@ -160,11 +161,6 @@ impl Project {
             .map_or(ANY_SUPPORTED.to_owned(), |range| format!("{range}, {ANY_SUPPORTED}"));
         Ok(minor.into_iter().chain([range]).collect())
     }
-}
-
-/// `a/b/` gives `a/b/`, `a/` and the top folder. So does the file `a/b/c`.
-pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
-    path.rmatch_indices('/').map(|(at, _)| &path[..=at]).chain([""])
 }
 
 /// Empty if there is no such file.

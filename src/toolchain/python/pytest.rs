@@ -122,7 +122,7 @@ impl Python {
     /// The sections that configure pytest, in the project's folder or above it.
     pub(super) fn pytest_settings(&self) -> Result<Vec<String>> {
         let mut sections = Vec::new();
-        for folder in super::project::folders_above(&self.project.prefix) {
+        for folder in crate::toolchain::folder::folders_above(&self.project.prefix) {
             for (name, heading) in SETTINGS_FILES {
                 let text = self
                     .context

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::project::folders_above;
 use crate::base::process::{Output, Status};
 use crate::base::{mask, text};
+use crate::toolchain::folder::folders_above;
 use crate::toolchain::{RunEnding, TestFiles, TestRequest, TestResult, TestRun};
 
 pub const TEST_FOLDERS: &[&str] = &["test", "tests", "testing"];

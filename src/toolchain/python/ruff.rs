@@ -11,10 +11,11 @@ use toml::Table;
 
 use super::boost;
 use super::idioms::{CRASH_RULES, Source};
-use super::project::{Project, folders_above, lookup, read_toml};
+use super::project::{Project, lookup, read_toml};
 use super::tools::Tools;
 use crate::base::failure::problem;
 use crate::base::process::Cmd;
+use crate::toolchain::folder::folders_above;
 use crate::toolchain::{Access, Linter, ProjectContext};
 use crate::work::{Diagnostic, Edit, Worth};
 

@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
-use fs_err::File;
 use pep440_rs::Version;
 
 use super::interpreter::Interpreter;
 use crate::base::failure::{Outage, problem};
 use crate::base::process::{Cmd, Output, Pass, Status, find_program};
 use crate::base::text;
+use crate::toolchain::tools_folder;
 
 const PINNED_UV: &str = "uv==0.13.15";
 /// An older uv on PATH is passed over.
@@ -84,20 +84,11 @@ impl Tools {
 
     /// A folder that `make` fills the first time that it is asked for, also when runs overlap or die.
     pub fn once(&self, name: &str, key: &[&str], make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
-        fs_err::create_dir_all(&self.folder)?;
-        let folder = self.folder.canonicalize()?.join(format!("{name}-{}", text::short_hash(key)));
-        let lock = File::create(folder.with_extension("lock"))?;
-        lock.lock()?;
-        let ready = folder.join("ready");
-        let python = folder.join(BIN).join("python");
-        let lost_its_python = python.is_symlink() && !python.exists();
-        if !ready.exists() || lost_its_python {
-            tracing::info!("installing {name} into the cache");
-            let _ = fs_err::remove_dir_all(&folder);
-            make(&folder)?;
-            fs_err::write(ready, "")?;
-        }
-        Ok(folder)
+        let lost_its_python = |folder: &Path| {
+            let python = folder.join(BIN).join("python");
+            python.is_symlink() && !python.exists()
+        };
+        tools_folder::fill_once(&self.folder, name, key, lost_its_python, make)
     }
 }
 

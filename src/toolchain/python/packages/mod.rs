@@ -18,8 +18,8 @@ pub use formats::{MadeFrom, TOOL_LOCKS, find_locks};
 pub use pins::{files_naming_indexes, may_hold_pins, pin_files};
 
 use super::Python;
-use super::project::folders_above;
 use super::tools::{BIN, Tools};
+use crate::toolchain::folder::folders_above;
 use crate::toolchain::packages::{Audits, Listing, Locked, Lookups, Registry, Use};
 use crate::toolchain::{Access, ProjectContext};
 use crate::work::Pin;

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::base::text;
+use crate::toolchain::folder::folders_above;
 use crate::toolchain::python::TEST_NAMES;
-use crate::toolchain::python::project::folders_above;
 use crate::toolchain::{Diagnosis, RunEnding, TestRun};
 use crate::work::ownership;
 

@@ -7,9 +7,9 @@ use jiff::{ToSpan, ZonedDateTime};
 use super::install_failure::{Cause, Culprit, InstallFailure};
 use super::{diagnosis, example_variables, other_requirements};
 use crate::base::failure::Failure;
+use crate::toolchain::folder::folders_above;
 use crate::toolchain::python::Python;
 use crate::toolchain::python::interpreter::{Interpreter, NEWEST_MINOR, OLDEST_MINOR};
-use crate::toolchain::python::project::folders_above;
 use crate::toolchain::python::tools::reach_index;
 use crate::toolchain::{TestRun, Workaround};
 

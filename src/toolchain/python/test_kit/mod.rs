@@ -13,7 +13,7 @@ mod surroundings;
 use anyhow::Result;
 
 use super::Python;
-use super::project::folders_above;
+use crate::toolchain::folder::folders_above;
 use crate::toolchain::test_kit::{
     Function, Raised, Recording, Runner, Style, TestKit, Variables, WrittenTest,
 };

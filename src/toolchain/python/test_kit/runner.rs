@@ -3,9 +3,9 @@
 use anyhow::Result;
 use toml_edit::{Array, DocumentMut, Item};
 
+use crate::toolchain::folder::folders_above;
 use crate::toolchain::python::Python;
 use crate::toolchain::python::packages::TOOL_LOCKS;
-use crate::toolchain::python::project::folders_above;
 
 const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
 

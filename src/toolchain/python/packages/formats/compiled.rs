@@ -15,8 +15,8 @@ use super::resolve::Resolver;
 use super::tool::{self, TRIED_ON, Tool};
 use crate::base::process::Cmd;
 use crate::base::text;
+use crate::toolchain::folder::folders_above;
 use crate::toolchain::packages::{Lock, LockFile, Names, Relock, Relocked};
-use crate::toolchain::python::project::folders_above;
 
 const PIP_TOOLS: &str = "7.7.0";
 /// An older Python has to do with an older release.

@@ -1,0 +1,135 @@
+//! The project's package manager, at the version that it names or that its lock needs.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::JavaScript;
+use super::node::{Node, script_name};
+use super::project::Manager;
+use crate::base::process::Cmd;
+use crate::toolchain::Access;
+
+/// For each format of its lock, a release that reads it and leaves it as it is. The first is for any other.
+const PNPM: &[(&str, &str)] = &[("9.", "10.34.10"), ("6.", "8.15.9"), ("5.4", "7.33.7"), ("5.", "6.35.1")];
+const YARN_BERRY: &[(&str, &str)] =
+    &[("10", "4.19.0"), ("8", "4.9.4"), ("6", "3.8.7"), ("5", "3.1.1"), ("4", "2.4.2")];
+const YARN_CLASSIC: &str = "1.22.22";
+
+impl JavaScript {
+    /// The package manager in the sandbox, in the folder of the lock. Only an install gets the registries' logins.
+    pub(super) fn manager(&self, access: Access) -> Result<Cmd> {
+        let command = self.manager_without_logins(access)?;
+        if access != Access::Install {
+            return Ok(command);
+        }
+        self.registries()?.grant(command, self.project.manager, &self.context)
+    }
+
+    /// For when it runs the scripts of a package.
+    pub(super) fn manager_without_logins(&self, access: Access) -> Result<Cmd> {
+        let program = match self.manager_bin()? {
+            Some(bin) => bin.join(script_name(self.project.manager.program())),
+            None => Node::find()?.npm()?,
+        };
+        let command = self.with_manager(self.context.command(program, access, &[]))?;
+        let command = command.cwd(self.context.checkout.root().join(&self.project.install_folder));
+        Ok(if access == Access::Install { self.with_package_cache(command) } else { command })
+    }
+
+    /// Lets a command start Node and the package manager, as a project's scripts do.
+    pub(super) fn with_manager(&self, command: Cmd) -> Result<Cmd> {
+        let mut command = self.with_node(command)?.env("npm_config_update_notifier", "false");
+        if let Some(bin) = self.manager_bin()? {
+            command = command.prepend_path(&bin);
+        }
+        Ok(match self.project.manager {
+            Manager::Npm => command,
+            // It would install again before a script, and fetch another version of itself.
+            Manager::Pnpm => pnpm_settings(
+                command,
+                &[("verify_deps_before_run", "false"), ("manage_package_manager_versions", "false")],
+            ),
+            Manager::YarnClassic => {
+                command.envs([("YARN_IGNORE_ENGINES", "true"), ("YARN_DISABLE_SELF_UPDATE_CHECK", "true")])
+            }
+            // Under Plug'n'Play, only a program that Yarn starts finds the packages. The lock is the same for both.
+            Manager::YarnBerry => {
+                command.envs([("YARN_NODE_LINKER", "node-modules"), ("YARN_ENABLE_TELEMETRY", "0")])
+            }
+        })
+    }
+
+    fn with_package_cache(&self, command: Cmd) -> Cmd {
+        let cache = self.context.package_cache();
+        let command = command.env("npm_config_cache", cache.join("npm")).env("CI", "true");
+        match self.project.manager {
+            Manager::Npm => command.envs([("npm_config_audit", "false"), ("npm_config_fund", "false")]),
+            Manager::Pnpm => {
+                let (store, documents) = (cache.join("pnpm"), cache.join("pnpm-cache"));
+                let settings = [
+                    ("store_dir", &*store.to_string_lossy()),
+                    ("cache_dir", &*documents.to_string_lossy()),
+                    // Through a hard link, a test could write to the store.
+                    ("package_import_method", "clone-or-copy"),
+                ];
+                pnpm_settings(command, &settings)
+            }
+            Manager::YarnClassic => command.env("YARN_CACHE_FOLDER", cache.join("yarn")),
+            Manager::YarnBerry => command.env("YARN_GLOBAL_FOLDER", cache.join("berry")),
+        }
+    }
+
+    /// `None` for the npm that comes with Node.
+    pub(super) fn manager_release(&self) -> Result<Option<&str>> {
+        if let Some(named) = &self.project.manager_version {
+            return Ok(Some(named));
+        }
+        Ok(match self.project.manager {
+            Manager::Npm => None,
+            Manager::Pnpm => Some(self.fitting_lock(PNPM, "lockfileVersion:")?),
+            Manager::YarnClassic => Some(YARN_CLASSIC),
+            Manager::YarnBerry => Some(self.fitting_lock(YARN_BERRY, "version:")?),
+        })
+    }
+
+    fn manager_bin(&self) -> Result<Option<PathBuf>> {
+        let Some(release) = self.manager_release()? else { return Ok(None) };
+        let manager = self.project.manager;
+        let package = if manager == Manager::YarnBerry { "@yarnpkg/cli-dist" } else { manager.program() };
+        Ok(Some(self.tools.get(manager.program(), &[&format!("{package}@{release}")])?.join(".bin")))
+    }
+
+    fn fitting_lock(&self, releases: &[(&str, &'static str)], key: &str) -> Result<&'static str> {
+        let lock = self.project.lock.as_ref().map(|lock| self.context.checkout.read_lossy(lock));
+        Ok(release_for(&lock.transpose()?.flatten().unwrap_or_default(), key, releases))
+    }
+}
+
+fn release_for(lock: &str, key: &str, releases: &[(&str, &'static str)]) -> &'static str {
+    let format = lock.lines().find_map(|line| line.trim_start_matches(['\u{feff}', ' ']).strip_prefix(key));
+    let format = format.unwrap_or_default().trim_matches([' ', '\'', '"']);
+    releases.iter().find(|(start, _)| format.starts_with(start)).unwrap_or(&releases[0]).1
+}
+
+/// pnpm reads one prefix up to version 10, and another from 11 on.
+fn pnpm_settings(command: Cmd, settings: &[(&str, &str)]) -> Cmd {
+    ["npm_config_", "pnpm_config_"].iter().fold(command, |command, prefix| {
+        command.envs(settings.iter().map(|(name, value)| (format!("{prefix}{name}"), value)))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_format_of_a_lock_chooses_the_release() {
+        let pnpm = |lock| release_for(lock, "lockfileVersion:", PNPM);
+        assert_eq!(pnpm("\u{feff}lockfileVersion: '6.0'\r\n"), "8.15.9");
+        assert_eq!(pnpm("lockfileVersion: 5.4\n"), "7.33.7");
+        assert_eq!(pnpm(""), PNPM[0].1);
+        let berry = "# generated\n\n__metadata:\n  version: 6\n\n\"a@npm:8\":\n  version: 8.0.0\n";
+        assert_eq!(release_for(berry, "version:", YARN_BERRY), "3.8.7");
+    }
+}
