@@ -76,9 +76,10 @@ pub fn last_lines(text: &str, most: usize) -> String {
     lines[lines.len().saturating_sub(most)..].join("\n")
 }
 
-/// Drops the control characters with which foreign text could steer a terminal.
+/// Drops the characters with which foreign text could steer a terminal, or turn the text around it backwards.
 pub fn printable(text: &str) -> String {
-    text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
+    let sets_direction = |c| matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().filter(|&c| c == '\n' || c == '\t' || !(c.is_control() || sets_direction(c))).collect()
 }
 
 #[cfg(test)]
@@ -91,6 +92,7 @@ mod tests {
         assert_eq!(one_line("one two", 7), "one two");
         assert_eq!(one_line("ééééé", 3), "éé…");
         assert_eq!(one_line("a\x1b[2Jb", 9), "a[2Jb");
+        assert_eq!(one_line("a\u{202e}yp.b\u{2066}", 9), "ayp.b");
     }
 
     #[test]

@@ -13,7 +13,7 @@ use crate::base::process;
 
 #[derive(Args)]
 pub struct DaemonArgs {
-    /// Minutes from the start of one firing to the next
+    /// Minutes from the start of one run to the start of the next
     #[arg(long, value_name = "MINUTES", default_value_t = 60, value_parser = clap::value_parser!(u16).range(1..))]
     interval: u16,
     #[command(flatten)]

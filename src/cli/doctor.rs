@@ -18,7 +18,7 @@ pub fn doctor(global: &Global) -> Result<Exit> {
             {
                 output::print(&format!("\n{}\n", style(text::printable(repo)).bold()))?;
             }
-            output::print(&describe(&check))?;
+            output::print(&describe(&check, &checks))?;
         }
         checks.push(check);
         Ok(())
@@ -50,13 +50,24 @@ fn summary(checks: &[Check]) -> String {
     }
 }
 
-fn describe(check: &Check) -> String {
+fn describe(check: &Check, earlier: &[Check]) -> String {
     let mark = match check.status {
         Health::Ok => style("ok").green(),
         Health::Warning => style("warning").yellow(),
         Health::Failed => style("failed").red().bold(),
     };
-    let fix = check.fix.iter().map(|fix| format!("{} {}", style("fix:").cyan(), text::printable(fix)));
+    let fix = check.fix.iter().map(|fix| without_repeats(fix, earlier));
+    let fix = fix.map(|fix| format!("{} {}", style("fix:").cyan(), text::printable(&fix)));
     let fix = output::indented(&fix.collect::<String>(), 20);
     format!("{mark:7} {:10}  {}\n{fix}", check.name, text::one_line(&check.detail, 400))
+}
+
+/// A list of steps is printed for the first repository that needs it.
+fn without_repeats(fix: &str, earlier: &[Check]) -> String {
+    let was_printed =
+        |steps: &str| earlier.iter().flat_map(|check| &check.fix).any(|fix| fix.ends_with(steps));
+    match fix.split_once('\n') {
+        Some((first, steps)) if was_printed(steps) => format!("{first}, as above"),
+        _ => fix.to_owned(),
+    }
 }

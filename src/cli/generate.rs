@@ -10,7 +10,7 @@ use crate::config::{Config, Policy};
 
 #[derive(Args)]
 pub struct CompletionsArgs {
-    /// The shell that will read them
+    /// The shell to print the script for
     shell: Shell,
 }
 

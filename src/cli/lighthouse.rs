@@ -21,7 +21,7 @@ pub struct LighthouseArgs {
     /// Show the change against the result with this label
     #[arg(long, value_name = "LABEL", value_parser = label)]
     compare: Option<String>,
-    /// How often to run Lighthouse
+    /// How many times to run Lighthouse
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=15))]
     runs: u32,
     /// Measure as a desktop, and not as a phone

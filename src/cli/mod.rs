@@ -57,41 +57,41 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Find, fix and gate one change per repository: a dry run, unless --push
+    /// Find problems, fix them, and check that each fix is safe; a dry run, unless --push
     Run(run::RunArgs),
-    /// Tend a sample repository from end to end; needs no account
+    /// Show a whole run on a sample repository; needs no account
     Demo(run::Work),
-    /// List every finding, and why it is or is not workable; changes nothing
+    /// List every problem found, why it waits, and what would let it merge; changes nothing
     Findings(run::FindingsArgs),
-    /// Add a repository: its forge, token, tracker and tests, and what starts the hourly run
+    /// Add a repository: connect its forge, try its tests, and schedule the hourly run
     Init(init::InitArgs),
-    /// Check the setup, and say how to mend what is wrong
+    /// Check the setup, and say how to fix what is wrong
     Doctor,
     /// Serve the dashboard on 127.0.0.1
     Ui(ui::UiArgs),
     /// Show today's budget, what needs you, and each repository's last run
     Status,
-    /// Work on a parked, declined or ignored finding again
+    /// Try a finding again after greenkeep gave up on it, or you declined or ignored it
     Retry(retry::RetryArgs),
-    /// Leave a finding alone
+    /// Never fix a finding, or not until a date
     Ignore(retry::IgnoreArgs),
     /// Stop every run until `resume`
     #[command(visible_alias = "stop")]
     Pause(pause::PauseArgs),
-    /// Let runs go on
+    /// Allow runs again after `pause` or a revert
     Resume,
     /// Do the scheduled run every hour, where there is neither cron nor systemd
     Daemon(daemon::DaemonArgs),
-    /// Write, list and run agents: standing briefs that keep their memory in the repository
+    /// Write, list and run agents: recurring tasks for a model, kept in the repository
     #[command(subcommand)]
     Agent(agent::AgentCommand),
     /// Measure a page with Lighthouse, and keep the median of three runs
     Lighthouse(lighthouse::LighthouseArgs),
-    /// Judge any diff as a small source fix; no model is called
+    /// Check whether a diff of yours is safe enough to merge; no model is called
     Gate(gate::GateArgs),
-    /// Show how far each category of ticket is trusted
+    /// Show what greenkeep may do for each category of ticket, given its record
     Trust(trust::TrustArgs),
-    /// Hold the checked-out greenkeep/* branch to its base's policy; runs none of its code
+    /// Check a greenkeep/* branch against the base branch's policy, in CI; runs none of its code
     Verify(verify::VerifyArgs),
     #[command(hide = true)]
     Guard(guard::GuardArgs),

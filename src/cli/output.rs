@@ -51,7 +51,7 @@ pub fn checks(checks: &[CheckResult]) -> String {
             Verdict::Reject => style(check.verdict.to_string()).red(),
             _ => style(check.verdict.to_string()).yellow(),
         };
-        format!("{mark:7} {:width$}  {}\n", check.name, text::one_line(&check.detail, 400))
+        format!("{mark:7} {:width$}  {}\n", check.name, text::one_line(&check.detail, 800))
     };
     checks.iter().map(line).collect()
 }

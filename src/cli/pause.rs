@@ -10,7 +10,7 @@ use crate::state::pause;
 
 #[derive(Args)]
 pub struct PauseArgs {
-    /// Why, for whoever finds it paused
+    /// The reason, which `status` shows while runs are paused
     reason: Vec<String>,
 }
 

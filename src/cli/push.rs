@@ -15,7 +15,7 @@ pub struct Limits {
     /// Merges allowed today, in place of the config's budgets
     #[arg(long, value_name = "N")]
     pub budget: Option<u32>,
-    /// Take only the Ith of N parts of the repositories, with its share of the budget
+    /// Split the repositories and the budget into N parts, and take only part I
     #[arg(long, value_name = "I/N")]
     pub shard: Option<Shard>,
 }

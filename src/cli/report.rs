@@ -8,7 +8,9 @@ use super::output;
 use crate::base::text;
 use crate::pipeline::baseline::{ProjectSummary, Status, Summary};
 use crate::pipeline::report::RepoReport;
-use crate::work::{Ending, Finding, Kind, Outcome, WhyNot};
+use crate::work::{Ending, Finding, Kind, Outcome, Remedy, Step, WhyNot};
+
+const LONGEST_REASON: usize = 1000;
 
 pub fn describe(report: &RepoReport, is_dry: bool) -> String {
     let mut body = String::new();
@@ -113,15 +115,19 @@ fn likely_crashes(report: &RepoReport, outcomes: &[Outcome]) -> String {
 }
 
 fn listed(finding: &Finding) -> String {
-    let state = match &finding.why_not {
-        Some(why) => style(format!("not workable: {}", text::one_line(&why.to_string(), 400))).yellow(),
+    let mut state = match &finding.why_not {
+        Some(why) => {
+            style(format!("not workable: {}", text::one_line(&why.to_string(), LONGEST_REASON))).yellow()
+        }
         None => style("workable".to_owned()).green(),
-    };
+    }
+    .to_string();
+    state.extend(finding.remedy().map(|remedy| format!("\n{}", advice(&remedy))));
     let mut title = title(finding);
     if finding.is_likely_crash {
         title += &format!(" {}", style("(a likely crash)").red());
     }
-    format!("{}  {:10}  {title}\n{:26}{state}\n", style(&finding.id).dim(), finding.kind, "")
+    format!("{}  {:10}  {title}\n{}", style(&finding.id).dim(), finding.kind, output::indented(&state, 26))
 }
 
 fn outcome(outcome: &Outcome, is_dry: bool) -> String {
@@ -133,7 +139,9 @@ fn outcome(outcome: &Outcome, is_dry: bool) -> String {
     };
     let mut details = String::new();
     details.extend(outcome.url.iter().map(|url| format!("{}\n", text::printable(url))));
-    details.extend(outcome.reason.iter().map(|reason| format!("{}\n", text::one_line(reason, 600))));
+    details
+        .extend(outcome.reason.iter().map(|reason| format!("{}\n", text::one_line(reason, LONGEST_REASON))));
+    details.extend(outcome.remedy.iter().map(|remedy| format!("{}\n", advice(remedy))));
     if let (Some(diff), Some(_)) = (&outcome.diff, &outcome.commit_message) {
         details += &format!("\n{}\n{}", output::diff(diff), output::checks(&outcome.checks));
         if is_dry {
@@ -143,7 +151,7 @@ fn outcome(outcome: &Outcome, is_dry: bool) -> String {
     }
     let heading = match outcome.batch.only() {
         Some(finding) => title(finding),
-        None => text::one_line(&format!("{} {}", outcome.finding.rule, outcome.batch.title()), 200),
+        None => text::one_line(&format!("{} {}", outcome.batch.rules(), outcome.batch.title()), 200),
     };
     format!("{result} {heading}\n{}", output::indented(&details, 2))
 }
@@ -155,15 +163,28 @@ fn why_nothing(report: &RepoReport) -> String {
     if report.findings.is_empty() {
         return "No findings in what was checked.\n".to_owned();
     }
-    let mut reasons = BTreeMap::<_, (usize, String)>::new();
-    for why in report.findings.iter().filter_map(|finding| finding.why_not.as_ref()) {
-        let example = why.to_string();
-        let kind: String = example.split(' ').take(3).collect();
-        reasons.entry(kind).or_insert((0, example)).0 += 1;
+    format!("Nothing was fixed; `greenkeep findings` lists every finding.\n{}", waiting(&report.findings))
+}
+
+/// The findings that wait, by the step that unblocks them, each group with its first finding as the example.
+fn waiting(findings: &[Finding]) -> String {
+    let mut groups = BTreeMap::<Step, Vec<(&Finding, &WhyNot)>>::new();
+    for finding in findings {
+        let Some(why_not) = &finding.why_not else { continue };
+        groups.entry(why_not.remedy(finding).step).or_default().push((finding, why_not));
     }
-    let lines = reasons.values().map(|(count, example)| {
-        let such_as = if *count > 1 { ", such as" } else { "" };
-        format!("  {count} waiting{such_as}: {}\n", text::one_line(example, 200))
-    });
-    format!("Nothing was fixed; `greenkeep findings` lists every finding.\n{}", lines.collect::<String>())
+    let mut lines = String::new();
+    for group in groups.values() {
+        let (finding, why_not) = group[0];
+        let such_as = if group.len() > 1 { ", such as" } else { ":" };
+        let example = text::one_line(&format!("{} {}", finding.rule, finding.location()), 200);
+        let reason = text::one_line(&why_not.to_string(), LONGEST_REASON);
+        lines += &format!("  {} waiting{such_as} {example}: {reason}\n", group.len());
+        lines += &format!("    {}\n", advice(&why_not.remedy(finding)));
+    }
+    lines
+}
+
+fn advice(remedy: &Remedy) -> String {
+    format!("{} {}", style("next:").cyan(), text::one_line(&remedy.text, LONGEST_REASON))
 }

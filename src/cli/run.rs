@@ -44,19 +44,19 @@ pub struct Work {
     /// The model that writes patches
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
-    /// The model that reviews them
+    /// The model that reviews patches
     #[arg(long, value_name = "NAME")]
     review_model: Option<String>,
-    /// Call no model; what needs one waits
+    /// Call no model; findings that need one wait
     #[arg(long)]
     no_model: bool,
     /// Work only on these kinds of finding
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     only: Vec<Kind>,
-    /// Keep the throwaway clone
+    /// Keep the temporary clone, and print its path
     #[arg(long)]
     keep: bool,
-    /// Repositories worked on at once
+    /// How many repositories to work on at once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     jobs: Option<u16>,
     #[arg(skip)]

@@ -79,18 +79,25 @@ pub fn read_env_file(path: &Path) -> Result<Option<Vec<(String, String)>>> {
     let mut pairs: Vec<(String, String)> = Vec::new();
     for pair in dotenvy::from_read_iter(text.as_bytes()) {
         let Ok(pair) = pair else {
-            let place = match pairs.last() {
-                Some((name, _)) => format!("the entry after {}", quotable(name)),
-                None => "the first entry".to_owned(),
-            };
             let hint =
                 "write NAME=value, one to a line, and put single quotes around a value with a space or `\\`";
-            return Err(usage(format!("{}: cannot read {place}", path.display()), hint));
+            return Err(usage(
+                format!("{}:{}: cannot read this line", path.display(), bad_line(&text)),
+                hint,
+            ));
         };
         credentials::hide_in_variable(&pair.0, &pair.1);
         pairs.push(pair);
     }
     Ok(Some(pairs))
+}
+
+/// dotenvy's error has no line number. A value may span lines, so this is the line after the longest readable start.
+fn bad_line(text: &str) -> usize {
+    let lines: Vec<&str> = text.split_inclusive('\n').collect();
+    let is_readable =
+        |count: &usize| dotenvy::from_read_iter(lines[..*count].concat().as_bytes()).all(|pair| pair.is_ok());
+    (0..lines.len()).rfind(is_readable).unwrap_or(0) + 1
 }
 
 /// What stands before a `=` may be a part of a secret that was pasted without its name.
@@ -140,6 +147,16 @@ mod tests {
             let text =
                 "\u{feff}# $5 = cheap\nexport A = 1 # $x\n\n  B=\"two words\"\t\nC='p$w'".replace('\n', end);
             assert_eq!(read(&text).unwrap(), "A=1;B=two words;C=p$w;");
+        }
+    }
+
+    #[test]
+    fn a_line_that_cannot_be_read_is_named_by_its_number() {
+        for (text, line) in
+            [("no entry\nA=1", 1), ("# a\nA='1\n2'\n\nB=two words\nC=3", 5), ("A=1\nB='open\nC=3", 2)]
+        {
+            let error = read(text).unwrap_err().to_string();
+            assert!(error.ends_with(&format!(":{line}: cannot read this line")), "{error}");
         }
     }
 

@@ -70,7 +70,7 @@ pub struct ForgeSettings {
     pub kind: ForgeKind,
     /// The address of the forge's web pages.
     #[schemars(with = "String")]
-    #[serde(deserialize_with = "values::address")]
+    #[serde(deserialize_with = "values::forge_address")]
     pub url: Url,
     /// The name of the variable that holds the token.
     #[serde(default, deserialize_with = "values::variable")]
@@ -91,6 +91,13 @@ pub enum ForgeKind {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_address_of_a_forges_api_is_not_taken_for_its_front_page() {
+        let read = |url| toml::from_str::<ForgeSettings>(&format!("kind = 'gitea'\nurl = '{url}'"));
+        assert!(read("https://git.test/api/v1/").unwrap_err().message().ends_with("without /api/v1"));
+        assert!(read("https://git.test/forge").is_ok());
+    }
 
     #[test]
     fn another_backend_is_never_asked_for_a_claude_model_that_nobody_named() {

@@ -50,6 +50,16 @@ pub fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Err
         .ok_or_else(|| D::Error::custom("expected a web address that starts with https:// or http://"))
 }
 
+/// The address of a forge's web pages. greenkeep adds the path of its API.
+pub fn forge_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
+    let url = address(deserializer)?;
+    let path = url.path().trim_end_matches('/');
+    match ["/api/v1", "/api/v3", "/api/v4"].iter().find(|api| path.ends_with(**api)) {
+        Some(api) => Err(D::Error::custom(format!("expected the forge's front page, without {api}"))),
+        None => Ok(url),
+    }
+}
+
 pub fn optional_address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Url>, D::Error> {
     address(deserializer).map(Some)
 }

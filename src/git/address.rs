@@ -45,6 +45,11 @@ impl Address {
                         name, give the path of a checkout";
             return Err(usage(message, hint));
         }
+        // An address that was copied from a browser may end in `?tab=readme` or `#usage`.
+        let url = match url.split_once(['?', '#']) {
+            Some((page, _)) if url.starts_with("http") => page.to_owned(),
+            _ => url,
+        };
         match Remote::parse(&url) {
             Some(remote) => Ok(Self::Url(url, remote)),
             None => Err(usage(
@@ -97,6 +102,14 @@ mod tests {
         {
             let Address::Url(_, remote) = Address::parse(text).unwrap() else { panic!("{text}") };
             assert_eq!((remote.to_string().as_str(), remote.port), ("github.com/o/n", None));
+        }
+    }
+
+    #[test]
+    fn what_a_browser_adds_to_an_address_is_left_out() {
+        for end in ["?tab=readme-ov-file#usage", "#usage"] {
+            let copied = Address::parse(&format!("https://git.test/o/n{end}")).unwrap();
+            assert_eq!(copied, Address::parse("https://git.test/o/n").unwrap());
         }
     }
 

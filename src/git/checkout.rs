@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use fs_err::File;
 
 use super::{Git, Mirror, Source, submodules};
+use crate::base::failure::Failure;
 use crate::base::{folder, text};
 use crate::git;
 use crate::work::Change;
@@ -74,7 +75,15 @@ impl Checkout {
             last_write: Cell::new(SystemTime::now()),
             _in_use: in_use,
         };
-        checkout.populate(mirror)?;
+        if let Err(error) = checkout.populate(mirror) {
+            if error.is_interruption() || !checkout.mirror.repair()? {
+                return Err(error);
+            }
+            // The failed clone may have left either folder, or none.
+            let _ = fs_err::remove_dir_all(&checkout.git.dir);
+            let _ = fs_err::remove_dir_all(&checkout.root);
+            checkout.populate(mirror)?;
+        }
         if keep {
             File::create(checkout.folder.join(KEEP_MARK))?;
             checkout.notes.push(format!("the clone is kept in {}", checkout.root.display()));

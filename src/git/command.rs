@@ -19,6 +19,9 @@ pub fn is_greenkeep(name: &str, email: &str) -> bool {
     email == EMAIL || name == NAME && email.contains("@users.noreply.")
 }
 
+/// A remote that sends nothing for this long is down. `http.lowSpeedTime` below says the same.
+pub const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+
 const NOWHERE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 
 const NO_OUTSIDE_SETTINGS: [(&str, &str); 3] =
@@ -34,6 +37,8 @@ const SETTINGS: &[(&str, &str)] = &[
     ("push.gpgSign", "false"),
     ("push.followTags", "false"),
     ("protocol.ext.allow", "never"),
+    ("http.lowSpeedLimit", "1"),
+    ("http.lowSpeedTime", "60"),
 ];
 
 /// A git directory that greenkeep owns, with its work tree if it has one.
@@ -137,6 +142,7 @@ pub fn reach(remote: &str, command: &Cmd) -> Result<Output> {
         "could not resolve", "failed to connect", "couldn't connect", "connection refused", "connection reset",
         "timed out", "network is unreachable", "no route to host", "early eof", "empty reply", "recv failure",
         "returned error: 5", "returned error: 429", "rpc failed", "hung up unexpectedly", "temporary failure",
+        "operation too slow",
     ];
     let output = command.run()?;
     if output.success() {

@@ -1,4 +1,4 @@
-//! When the owner last worked on a repository.
+//! Questions about a repository's history.
 
 use anyhow::Result;
 use jiff::civil::Date;
@@ -13,5 +13,12 @@ impl Checkout {
             ["log", "-1", "--no-merges", "--format=%as", "--invert-grep", "--grep=^Greenkeep-Finding: "];
         let day = self.git.local(log).args([&self.head, "--"]).args(paths).read()?;
         Ok(day.parse().ok())
+    }
+
+    /// Whether the history has greenkeep's commit for this finding or batch.
+    pub fn has_fix_of(&self, id: &str) -> Result<bool> {
+        let trailer = format!("--grep=Greenkeep-Finding: {id}");
+        let log = ["log", "-1", "--format=%H", "--fixed-strings", &trailer, &self.head, "--"];
+        Ok(!self.git.local(log).read()?.is_empty())
     }
 }

@@ -63,6 +63,13 @@ impl Source {
         format!("{plain}-{}", text::short_hash([&self.identity]))
     }
 
+    /// How many commits the checkout's upstream branch had beyond it at the last fetch. With no upstream, none.
+    pub fn commits_behind(&self) -> Result<usize> {
+        let Some(folder) = &self.folder else { return Ok(0) };
+        let count = in_users_checkout(folder, ["rev-list", "--count", "HEAD..@{upstream}"]).run()?;
+        Ok(count.stdout_text().trim().parse().unwrap_or(0))
+    }
+
     pub fn has_uncommitted_work(&self) -> Result<bool> {
         let Some(folder) = &self.folder else { return Ok(false) };
         let status =

@@ -24,6 +24,7 @@ pub mod report;
 pub mod revisions;
 pub mod run;
 pub mod source;
+mod stale_checkout;
 mod survey;
 
 use anyhow::Result;

@@ -9,7 +9,7 @@ use super::publish::Publish;
 use super::report::RepoReport;
 use super::run::Options;
 use super::source::{Sources, WorkSource};
-use super::{ending, follow_up, gate, proving, recall, refusals};
+use super::{ending, follow_up, gate, proving, recall, refusals, stale_checkout};
 use crate::base::failure::Outage;
 use crate::work::{Finding, Kind, WhyNot};
 
@@ -58,6 +58,9 @@ pub fn find(
         source.catch_up(context, publish, &report.findings, &mut report.notes)?;
     }
     recall::hold(context, &mut report.findings, published)?;
+    if publish.is_dry_run() {
+        stale_checkout::hold_merged(context, report)?;
+    }
     for finding in report.findings.iter_mut().filter(|finding| finding.why_not.is_none()) {
         finding.why_not = blocker(context, sources.of(finding.kind)?, publish, finding)?;
     }

@@ -225,6 +225,18 @@ mod tests {
     }
 
     #[test]
+    fn a_database_that_cannot_be_written_is_named() {
+        let (_folder, file) = database("");
+        let state = State::open(&file).unwrap();
+        // Permissions would not stop root.
+        state.connection.lock().pragma_update(None, "query_only", true).unwrap();
+        for result in [state.enrol("repo", "name"), state.forgive("repo", "id")] {
+            let error = result.unwrap_err().to_string();
+            assert!(error.contains("state.db: attempt to write a readonly database"), "{error}");
+        }
+    }
+
+    #[test]
     fn a_reader_creates_nothing_and_keeps_nothing() {
         let folder = tempfile::tempdir().unwrap();
         let state = State::read_only(&folder.path().join("greenkeep/state.db")).unwrap();

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::State;
+use crate::base::failure::problem;
 use crate::base::mask;
 
 impl State {
@@ -40,9 +41,12 @@ impl State {
             return Ok(());
         }
         let mut connection = self.connection.lock();
-        let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let file = connection.path().map(str::to_owned);
+        let failed = |error| cannot_write(file.as_deref(), &error);
+        let transaction =
+            connection.transaction_with_behavior(TransactionBehavior::Immediate).map_err(failed)?;
         work(&transaction)?;
-        transaction.commit().context("cannot write the state")
+        transaction.commit().map_err(failed)
     }
 
     fn read<T: DeserializeOwned>(
@@ -68,7 +72,14 @@ impl State {
 }
 
 pub(super) fn execute(connection: &Connection, sql: &str, parameters: impl Serialize) -> Result<usize> {
-    bound(connection, sql, parameters)?.raw_execute().context("cannot write the state")
+    bound(connection, sql, parameters)?.raw_execute().map_err(|error| cannot_write(connection.path(), &error))
+}
+
+fn cannot_write(file: Option<&str>, error: &rusqlite::Error) -> anyhow::Error {
+    problem(
+        format!("cannot write {}: {error}", file.unwrap_or("the state")),
+        "check that you may write to the file and its folder, and that the disk has room",
+    )
 }
 
 fn bound<'a>(

@@ -52,10 +52,24 @@ impl Batch {
         Some([Self::new(front.to_vec())?, Self::new(back.to_vec())?])
     }
 
+    /// Its distinct rules. Security fixes have one each, which is their advisory.
+    pub fn rules(&self) -> String {
+        let mut rules: Vec<&str> = Vec::new();
+        for finding in &self.findings {
+            if !rules.contains(&finding.rule.as_str()) {
+                rules.push(&finding.rule);
+            }
+        }
+        text::list(rules, 3)
+    }
+
     pub fn title(&self) -> String {
-        match self.only() {
-            Some(finding) => finding.title.clone(),
-            None => format!("{} findings, such as {}", self.findings.len(), self.first().title),
+        let packages: Option<Vec<&str>> =
+            self.findings.iter().map(|finding| Some(finding.bump()?.from.name.as_str())).collect();
+        match (self.only(), packages) {
+            (Some(finding), _) => finding.title.clone(),
+            (None, Some(packages)) => format!("bump {}", text::list(packages, 3)),
+            (None, None) => format!("{} findings, such as {}", self.findings.len(), self.first().title),
         }
     }
 }
@@ -76,6 +90,23 @@ mod tests {
         assert_eq!(batch("a b").id, batch("b a").id);
         assert_ne!(batch("a b").id, batch("a").id);
         assert_ne!(batch("a b").id, batch("a b c").id);
+    }
+
+    #[test]
+    fn a_batch_of_security_fixes_names_each_advisory_and_package() {
+        let fix = |(name, advisory): (&str, &str)| {
+            let bump = crate::work::Bump {
+                from: crate::work::Pin { name: name.to_owned(), version: "1.0.0".parse().unwrap() },
+                to: "1.1.0".parse().unwrap(),
+                fixes: Vec::new(),
+                min_age_days: 0,
+                crosses_major: false,
+            };
+            Finding::new("repo", Kind::Vulnerable, advisory, &[name], Subject::Package(Some(bump)))
+        };
+        let fixes = Batch::new([("alpha", "CVE-1"), ("beta", "CVE-2")].map(fix).into()).unwrap();
+        assert_eq!([fixes.rules(), fixes.title()], ["CVE-1, CVE-2", "bump alpha, beta"]);
+        assert_eq!(batch("a b").rules(), "F401");
     }
 
     #[test]

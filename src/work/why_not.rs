@@ -58,6 +58,8 @@ pub enum WhyNot {
     Unwanted(Refusal),
     #[error("its pull request is open: {0}")]
     Published(String),
+    #[error("its fix has merged, and this checkout lacks it: {0}")]
+    Merged(String),
     /// A later run will get to it.
     #[error("{0}")]
     NotNow(Delay),
@@ -89,7 +91,7 @@ pub struct Refusal {
 /// A limit on how much one run does.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Delay {
-    #[error("this repository has had its turn")]
+    #[error("this repository is not due for more work yet")]
     HadItsTurn,
     /// The address of a pull request that is in flight.
     #[error("{0} goes first")]
@@ -157,6 +159,7 @@ impl WhyNot {
             Self::Parked { until, .. } => Remedy::for_parked(id, *until),
             Self::Unwanted(refusal) => refusal.remedy(),
             Self::Published(url) => Step::Wait.remedy(format!("see {url}, which says what it waits for")),
+            Self::Merged(_) => Step::Nothing.remedy("run `git pull` in the checkout"),
             Self::NotNow(delay) => delay.remedy(),
         }
     }

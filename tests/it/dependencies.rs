@@ -134,7 +134,10 @@ fn slow_a_fix_that_the_tests_cannot_vouch_for_goes_to_a_person() {
             .to_owned(),
         beta("proposed", "loaded: export.py:2 imports lazy, which no test loads (it needs beta)"),
         beta("drafted", "installed: beta 1.1 is not installed here, so no test ran with it"),
-        beta("proposed", "tests: there is no passing test to prove anything; loaded: no test loads beta 1.1"),
+        beta(
+            "proposed",
+            "tests: no test passes, so nothing shows that the change is safe; loaded: no test loads beta 1.1",
+        ),
     ];
     assert_eq!(reports.iter().flat_map(outcomes).collect::<Vec<_>>(), expected);
     assert_holds(&reports[0]["outcomes"][0]["checks"], "export.py:2 imports odd, which no test loads");

@@ -140,7 +140,7 @@ fn a_run_that_stops_early_neither_passes_a_change_nor_catches_a_mutant() {
     );
 
     let said = with("product = sides[0] * sides[1]\n    return product");
-    assert_starts(&said, "draft | mutation: no test notices shape.py:");
+    assert_starts(&said, "draft | mutation: no test notices this planted fault: shape.py:");
     assert!(said.contains(not_run), "{said}");
 }
 

@@ -32,6 +32,7 @@ mod policy;
 mod projects;
 mod push;
 mod readiness;
+mod reasons;
 mod refusals;
 mod reviews;
 mod sandbox;

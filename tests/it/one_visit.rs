@@ -91,7 +91,7 @@ fn slow_tests_are_aimed_at_the_mutants_that_hold_a_fix_and_both_are_gated_again_
     assert_eq!(visit(&greenkeep, &repo, "lint"), ["B006 waiting"]);
     says(
         &api.seen_for("test writer")[1].text,
-        &["mutation: no test notices tags.py:2: `tags is None` → `True`"],
+        &["mutation: no test notices this planted fault: tags.py:2: `tags is None` → `True`"],
     );
     assert_eq!(calls(&api), [1, 2, 1]);
 

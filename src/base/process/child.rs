@@ -103,6 +103,10 @@ impl Running {
         let started = Instant::now();
         let (mut child, family) = signals::spawn(&mut command, cmd.sandbox.is_some())?.map_err(|error| {
             let program = cmd.program.display();
+            if let Some(folder) = cmd.cwd.as_ref().filter(|folder| !folder.exists()) {
+                let message = format!("cannot start {program}: the folder {} is gone", folder.display());
+                return problem(message, "if it was deleted during the run, run greenkeep again");
+            }
             problem(
                 format!("cannot start {program}: {error}"),
                 format!("is {program} installed and on PATH?"),
@@ -202,6 +206,12 @@ mod tests {
     fn a_child_sees_only_allowlisted_variables() {
         assert!(std::env::var_os("CARGO_MANIFEST_DIR").is_some());
         assert_eq!(shell("echo \"[$CARGO_MANIFEST_DIR]\"").read().unwrap(), "[]");
+    }
+
+    #[test]
+    fn a_folder_that_is_gone_is_not_blamed_on_the_program() {
+        let error = shell("true").cwd("/no/such/folder").run().unwrap_err();
+        assert_eq!(error.to_string(), "cannot start sh: the folder /no/such/folder is gone");
     }
 
     #[test]

@@ -138,13 +138,11 @@ impl Init<'_> {
     pub(super) fn advise_protection(&mut self, hosted: &Hosted) -> Result<()> {
         let Hosted { forge, kind, user, repository } = hosted;
         let rule = forge.protection(&repository.default_branch)?;
-        if rule.is_unavailable {
-            return self.say("protection", setup::without_protection(&repository.default_branch));
-        }
-        let advice = setup::protection_advice(&**forge, *kind, &repository.default_branch);
-        let why = "A required approval stops every automatic merge, and nobody can approve a pull request made with\n\
-                   their own token. Require one only if greenkeep works just on tickets, with a bot account's token.";
-        self.say("protection", format!("{advice}\n{why}"))?;
+        let branch = &repository.default_branch;
+        // If that cannot be found out, the advice does no harm.
+        let has_ci = || setup::has_ci(&self.run.paths, &self.source, &**forge).unwrap_or(true);
+        let words = setup::protection_in_order(&rule, branch, has_ci);
+        self.say("protection", words.unwrap_or_else(|| setup::protection_advice(&**forge, *kind, branch)))?;
         let approval = setup::approval_conflict(&**forge, *kind, user, &rule);
         for (fault, remedy) in approval.into_iter().chain(setup::rule_conflict(&**forge, *kind, &rule)) {
             tracing::warn!("{fault}; {remedy}");

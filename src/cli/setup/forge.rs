@@ -8,8 +8,9 @@ use url::Url;
 use crate::base::failure::problem;
 use crate::base::http;
 use crate::base::rest::encode;
-use crate::config::{ForgeKind, ForgeSettings};
-use crate::git::Remote;
+use crate::config::{ForgeKind, ForgeSettings, Paths, TrackedFile};
+use crate::git::{Login, Mirror, Remote, Source};
+use crate::pipeline::publisher::ci;
 use crate::services::forge::{Forge, Protection, Repository, ensure_rights};
 
 /// Where the forge's front page would be, were it of this kind. An SSH address gives only the host.
@@ -115,6 +116,32 @@ fn protection_page(forge: &dyn Forge, kind: ForgeKind) -> String {
     web_page(forge) + if kind == ForgeKind::GitLab { "/-/settings/repository" } else { "/settings/branches" }
 }
 
+/// Whether the default branch has a CI file, or a check has reported on it.
+pub fn has_ci(paths: &Paths, source: &Source, forge: &dyn Forge) -> Result<bool> {
+    let login = Login { url: forge.clone_url(), authorization: forge.git_authorization() };
+    let mirror = Mirror::fetch(&paths.repo_cache(&source.slug()), &forge.clone_url(), Some(login))?;
+    let files = TrackedFile::list(&mirror.git, &mirror.head)?;
+    let files: Vec<String> = files.into_iter().map(|file| file.path).collect();
+    Ok(ci::is_configured(&files, forge.kind()) || !forge.checks_of_base(&mirror.head)?.0.is_empty())
+}
+
+/// What there is to say of a branch that needs no advice. `None` if it has CI, and could be protected and is not.
+pub fn protection_in_order(rule: &Protection, branch: &str, has_ci: impl FnOnce() -> bool) -> Option<String> {
+    Some(match rule.required_checks.join(", ") {
+        _ if rule.is_unavailable => {
+            format!(
+                "{branch} cannot be protected on this plan; greenkeep itself waits for CI before it merges"
+            )
+        }
+        _ if !rule.is_protected && has_ci() => return None,
+        _ if !rule.is_protected => {
+            format!("{branch} is not protected, and has no CI to require; greenkeep runs the tests itself")
+        }
+        checks if checks.is_empty() => format!("{branch} is protected, and requires no check"),
+        checks => format!("{branch} requires {checks}"),
+    })
+}
+
 /// Which switches to set, in the forge's own words.
 pub fn protection_advice(forge: &dyn Forge, kind: ForgeKind, branch: &str) -> String {
     let switches: &[&str] = match kind {
@@ -138,11 +165,6 @@ pub fn protection_advice(forge: &dyn Forge, kind: ForgeKind, branch: &str) -> St
         ],
     };
     format!("protect {branch} at {}\n  {}", protection_page(forge, kind), switches.join("\n  "))
-}
-
-/// What to say in place of that advice where the owner cannot follow it.
-pub fn without_protection(branch: &str) -> String {
-    format!("{branch} cannot be protected on this plan; greenkeep itself waits for CI before it merges")
 }
 
 /// What is wrong with rules that greenkeep does not meet by itself, and the remedy.
@@ -183,6 +205,15 @@ mod tests {
         ] {
             assert_eq!(front_page(origin, &Remote::parse(origin).unwrap(), kind).unwrap().as_str(), page);
         }
+    }
+
+    #[test]
+    fn protection_is_advised_only_where_there_is_ci_and_no_protection() {
+        let open = Protection::default();
+        assert_eq!(protection_in_order(&open, "main", || true), None);
+        assert!(protection_in_order(&open, "main", || false).unwrap().contains("has no CI"));
+        let guarded = Protection { is_protected: true, required_checks: vec!["test".into()], ..open };
+        assert_eq!(protection_in_order(&guarded, "main", || true).unwrap(), "main requires test");
     }
 
     #[test]

@@ -92,7 +92,10 @@ fn any_one_silent_check_gives_a_draft_that_names_it() {
             let checks = Scripted::new(kind, |name| if name == silent { Answer::Silent } else { PASSES });
             let report = checks.judged();
             assert_eq!(report.verdict(), Verdict::Draft, "{kind} without {silent}");
-            assert_eq!(report.reason(), format!("{silent}: this check is required, and it did not report"));
+            assert_eq!(
+                report.reason(),
+                format!("{silent}: this check is required and gave no result, so the change cannot merge")
+            );
         }
     }
 }

@@ -18,7 +18,8 @@ pub const NAME: &str = "mutation";
 /// A change with more mutants than this is too large to prove.
 pub const MOST_MUTANTS: usize = 80;
 
-const MOST_LISTED: usize = 8;
+/// Of the list of survivors, so that a check's detail is shown whole wherever it goes.
+const LONGEST_LIST: usize = 280;
 
 /// A check, with the mutants that no test caught.
 pub struct Trial {
@@ -181,23 +182,37 @@ impl Tally {
     pub fn all_must_be_caught(self) -> Trial {
         match self.survivors.first() {
             Some(survivor) => {
-                let check = CheckResult::new(NAME, Verdict::Draft, format!("no test notices {survivor}"));
+                let check = CheckResult::new(
+                    NAME,
+                    Verdict::Draft,
+                    format!("no test notices this planted fault: {survivor}"),
+                );
                 Trial { check, survivors: self.survivors }
             }
             None => self.must_score(1.0),
         }
     }
 
+    /// As many whole survivors as fit, and at least one.
+    fn missed(&self) -> String {
+        if self.survivors.is_empty() {
+            return String::new();
+        }
+        let list = |most| text::list(&self.survivors, most);
+        let most = (1..=self.survivors.len()).rfind(|&most| list(most).chars().count() <= LONGEST_LIST);
+        format!("; they missed {}", list(most.unwrap_or(1)))
+    }
+
     fn must_score(self, min_score: f64) -> Trial {
         let tried = self.caught + self.survivors.len();
         let score = format!("the tests caught {} of {}", self.caught, text::count(tried, "mutant"));
-        let missed = match text::list(&self.survivors, MOST_LISTED) {
-            survivors if survivors.is_empty() => survivors,
-            survivors => format!("; they missed {survivors}"),
-        };
+        let missed = self.missed();
         let draft = |detail: String| CheckResult::new(NAME, Verdict::Draft, detail);
         let check = match tried {
-            0 => draft("there is nothing to mutate, which is no evidence".into()),
+            0 => draft(
+                "no fault can be planted in this code, so nothing shows that the tests would notice one"
+                    .into(),
+            ),
             _ if self.caught as f64 / tried as f64 >= min_score => passed(NAME, score + &missed),
             _ => draft(format!("{score}, under the `min_score` of {min_score}{missed}")),
         };
@@ -214,6 +229,16 @@ impl From<CheckResult> for Trial {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn survivors_are_listed_whole_or_only_counted() {
+        let survivor = format!("m.py:1: `{}` removed", "x".repeat(90));
+        let tally = Tally { caught: 9, survivors: vec![survivor.clone(); 8] };
+        assert_eq!(
+            tally.must_score(0.5).check.detail,
+            format!("the tests caught 9 of 17 mutants; they missed {survivor}, {survivor} and 6 more")
+        );
+    }
 
     #[test]
     fn the_score_must_reach_the_minimum_and_no_mutants_is_no_score() {

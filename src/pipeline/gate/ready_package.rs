@@ -18,7 +18,7 @@ pub fn before_tests(case: &Case) -> Result<Vec<CheckResult>> {
         &case.change.files[..],
         case.workspace.toolchain.packaging(),
     ) else {
-        return Ok(vec![could_not_run(NAME, "it is not a change of one manifest or README")]);
+        return Ok(vec![could_not_run(NAME, "the change must edit exactly one manifest or README")]);
     };
     let path = &file.path;
     let (before, after) = lines::texts(file);
@@ -26,15 +26,20 @@ pub fn before_tests(case: &Case) -> Result<Vec<CheckResult>> {
         MissingMetadata::Field(field, _) => packaging.differs_only_in(*field, before, after),
         MissingMetadata::Section { .. } | MissingMetadata::Badge { .. } => only_adds_lines(before, after),
     };
-    let mut faults =
-        Vec::from_iter(packaging.lacks(missing, path, after).then(|| format!("{path} still lacks it")));
+    let mut faults = Vec::from_iter(
+        packaging.lacks(missing, path, after).then(|| format!("{path} still lacks what the finding names")),
+    );
     faults.extend((!keeps_the_rest).then(|| format!("{path} changes in other places too")));
     faults.extend(
         foreign_addresses(before, after, &missing.addresses())
             .map(|address| format!("it adds a link to {address}")),
     );
-    let check =
-        outcome(NAME, Verdict::Reject, faults, format!("{path} now has it, and is otherwise the same"));
+    let check = outcome(
+        NAME,
+        Verdict::Reject,
+        faults,
+        format!("{path} now has what it lacked, and is otherwise the same"),
+    );
     if check.verdict == Verdict::Reject {
         return Ok(vec![check]);
     }

@@ -35,6 +35,9 @@ pub struct GateReport {
     /// It is held, and the right tests would have it merge.
     #[serde(skip)]
     pub tests_could_prove: bool,
+    /// Of the module that new tests are for, in percent: before them, and with them.
+    #[serde(skip)]
+    pub coverage_gain: Option<[f64; 2]>,
     /// Required checks that found that they do not apply to this change.
     #[serde(skip)]
     inapplicable: Vec<&'static str>,
@@ -53,6 +56,7 @@ impl GateReport {
             is_final: false,
             is_settled: false,
             tests_could_prove: false,
+            coverage_gain: None,
             inapplicable: Vec::new(),
         }
     }
@@ -126,7 +130,7 @@ impl GateReport {
         for name in names {
             let has_reported = self.checks.iter().any(|check| check.name == name);
             if !has_reported && !self.inapplicable.contains(&name) {
-                let detail = "this check is required, and it did not report";
+                let detail = "this check is required and gave no result, so the change cannot merge";
                 self.add(CheckResult::new(name, Verdict::Draft, detail));
             }
         }

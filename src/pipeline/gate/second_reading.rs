@@ -10,7 +10,7 @@ pub fn doubt(
     syntax: &dyn Syntax,
     sources: &Sources,
 ) -> Option<&'static str> {
-    const MISREAD: &str = "the language's own parser finds more of a change here than the gate's does";
+    const MISREAD: &str = "the language's own parser sees a change here that greenkeep's parser does not, so the change cannot be judged";
     let Some(reprinted) = reprinted else { return Some("the language's own parser cannot read this file") };
     if !first.has_other_parts && first.rewrites.is_empty() {
         return (reprinted.before != reprinted.after).then_some(MISREAD);

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Marker, NEEDS_HUMAN_LABEL, Submission, Topic};
+use super::{Marker, NEEDS_HUMAN_LABEL, Submission};
 use crate::base::mask;
 use crate::base::text::count;
 use crate::services::forge::text::{code, fenced, inline, sentence};
@@ -14,10 +14,10 @@ const STATUS: &str = "> **greenkeep ";
 const WILL_MERGE: &str = "greenkeep merges this by itself, unless a check fails.";
 const MAX_CHECKS: usize = 30;
 
-pub fn finding(finding: &Finding) -> String {
+fn finding(finding: &Finding) -> String {
     let place = finding.path.as_ref().map(|_| format!(" in {}", code(&finding.location(), 200)));
     let rule = code(&finding.rule, 80);
-    let title = inline(&finding.title, 500);
+    let title = sentence(&finding.title, 500);
     format!("**Finding** ({}): {rule}{}: {title}", finding.kind, place.unwrap_or_default())
 }
 
@@ -25,10 +25,11 @@ pub fn findings(batch: &Batch) -> String {
     if let Some(only) = batch.only() {
         return finding(only);
     }
-    let mut text = format!("**Findings** ({}): {}\n", batch.kind, code(&batch.first().rule, 80));
+    let mut text = format!("**Findings** ({}): {}\n", batch.kind, code(&batch.rules(), 200));
     for member in batch.findings() {
         let place = code(&member.location(), 120);
-        let title = inline(&member.title, 120);
+        let own_rule = (batch.rules() != member.rule).then(|| format!("{} ", code(&member.rule, 80)));
+        let title = own_rule.unwrap_or_default() + &sentence(&member.title, 200);
         text += &format!("\n- {place}: {title} ({})", code(&member.id, 12));
     }
     text
@@ -56,12 +57,6 @@ pub fn read_finding(body: &str, kind: Kind) -> Option<Origin> {
     Some(origin.with_release_from_title())
 }
 
-pub fn plan(topic: &Topic, marker: &Marker) -> String {
-    let plan = "greenkeep will make one small change for this, and merge it only on proof that it is safe. \
-                Close this issue to say no.";
-    restamp(&format!("{}\n\n{plan}", topic.description), marker)
-}
-
 pub fn pull(
     submission: &Submission,
     marker: &Marker,
@@ -73,7 +68,10 @@ pub fn pull(
     let next = match report.verdict() {
         Verdict::Merge => WILL_MERGE.to_owned(),
         Verdict::Propose => "This is ready for your review. greenkeep will not merge it.".to_owned(),
-        _ => format!("This is a draft ({reason}). greenkeep will not merge it."),
+        _ => format!(
+            "This is a draft ({reason}). greenkeep will not merge it: check by hand what was not proven, \
+             and then merge it yourself."
+        ),
     };
     let cost: f64 = marker.cost_usd.values().fold(0.0, |sum, usd| sum + usd);
     let author = inline(&change.author.to_string(), 200);
@@ -105,7 +103,8 @@ pub fn parked(marker: &Marker, reason: &str) -> String {
         text += &format!("{}. {}\n", index + 1, sentence(rejection, 1000));
     }
     text + &format!(
-        "\nTo have it try again, remove the `{NEEDS_HUMAN_LABEL}` label, or run `greenkeep retry {}`.",
+        "\nTo have it try again, remove the `{NEEDS_HUMAN_LABEL}` label, or run `greenkeep retry {0}`. \
+         To drop it, close this issue, or run `greenkeep ignore {0}`.",
         marker.finding
     )
 }
@@ -138,7 +137,7 @@ pub fn restamp(body: &str, marker: &Marker) -> String {
 pub fn evidence(submission: &Submission) -> String {
     let mut table = "| Check | Allows | Evidence |\n|---|---|---|".to_owned();
     for check in submission.report.checks().iter().take(MAX_CHECKS) {
-        let detail = sentence(&check.detail, 400);
+        let detail = sentence(&check.detail, 800);
         table += &format!("\n| {} | {} | {detail} |", inline(&check.name, 40), check.verdict);
     }
     table

@@ -110,7 +110,9 @@ impl Publisher<'_> {
 
     fn reach(&self, git: &Git, command: &[&str], refs: &str) -> Result<String> {
         let args = [command, &["--", &self.mirror.origin, refs]].concat();
-        Ok(git::reach(&self.mirror.origin, &git.remote(self.mirror.login.as_ref(), args))?.stdout_text())
+        // Only a branch's few commits travel.
+        let command = git.remote(self.mirror.login.as_ref(), args).timeout(git::LONGEST_SILENCE * 2);
+        Ok(git::reach(&self.mirror.origin, &command)?.stdout_text())
     }
 }
 

@@ -66,6 +66,12 @@ pub fn declared(
     Ok(declared)
 }
 
+/// Whether any of these files sets up CI that this forge may run.
+pub fn is_configured(files: &[String], forge: ForgeKind) -> bool {
+    let is_of_a_service = |path: &String| OTHER_CI.iter().any(|start| path.starts_with(start));
+    files.iter().any(is_of_a_service) || !workflows(files, forge).is_empty()
+}
+
 /// The files that this forge reads as workflows.
 fn workflows(files: &[String], forge: ForgeKind) -> Vec<String> {
     let exists = |folder: &&&str| files.iter().any(|path| path.starts_with(**folder));

@@ -5,7 +5,9 @@ use std::collections::HashSet;
 use anyhow::Result;
 use jiff::SignedDuration;
 
-use super::{Marker, Member, NEEDS_HUMAN_LABEL, OwnPull, PLAN_LABEL, PlanIssue, Publisher, Submission, body};
+use super::{
+    Marker, Member, NEEDS_HUMAN_LABEL, OwnPull, PLAN_LABEL, PlanIssue, Publisher, Submission, body, plan_text,
+};
 use crate::services::forge::{Thread, text};
 use crate::state::{Cause, Event, EventKind, Hold};
 use crate::work::{Batch, Finding, Kind, Origin, Remedy, Slot};
@@ -19,7 +21,7 @@ pub struct Topic {
     pub id: String,
     pub kind: Kind,
     pub title: String,
-    /// Markdown.
+    /// The body of its issue, in Markdown.
     pub description: String,
     pub origin: Option<Origin>,
     /// Empty for a batch of one.
@@ -38,7 +40,7 @@ impl Topic {
             id: finding.id.clone(),
             kind: finding.kind,
             title,
-            description: body::finding(finding),
+            description: plan_text::describe(&Batch::of_one(finding)),
             origin: Some(Origin::of(finding, commit)),
             members: Vec::new(),
         }
@@ -53,8 +55,8 @@ impl Topic {
         Self {
             id: batch.id.clone(),
             kind: batch.kind,
-            title: format!("{}: {}", batch.first().rule, batch.title()),
-            description: body::findings(batch),
+            title: format!("{}: {}", batch.rules(), batch.title()),
+            description: plan_text::describe(batch),
             origin: None,
             members: batch.findings().iter().map(member).collect(),
         }
@@ -66,7 +68,7 @@ impl Topic {
         Self {
             id: marker.finding.clone(),
             kind: marker.kind,
-            description: text::inline(&title, 300),
+            description: plan_text::of_unknown_change(marker.kind),
             title,
             origin: own.origin(),
             members: marker.members.clone(),
@@ -183,7 +185,8 @@ impl Publisher<'_> {
             };
         }
         let title = text::title(&topic.title);
-        let issue = self.forge.create_issue(&title, &body::plan(topic, marker), &[PLAN_LABEL])?;
+        let issue =
+            self.forge.create_issue(&title, &body::restamp(&topic.description, marker), &[PLAN_LABEL])?;
         let plan = PlanIssue { issue, marker: marker.clone() };
         self.history.put_plan(plan.clone());
         Ok(Some(plan))
@@ -229,7 +232,8 @@ impl Publisher<'_> {
     }
 
     fn update_plan_marker(&mut self, mut plan: PlanIssue, marker: Marker) -> Result<PlanIssue> {
-        plan.issue.body = body::restamp(&plan.issue.body, &marker);
+        let text = plan_text::with_state(&plan.issue.body, marker.needs_person.is_some());
+        plan.issue.body = body::restamp(&text, &marker);
         plan.marker = marker;
         self.forge.edit(Thread::Issue(plan.issue.number), &plan.issue.title, &plan.issue.body)?;
         self.history.put_plan(plan.clone());

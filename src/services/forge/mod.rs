@@ -116,6 +116,7 @@ pub trait Forge: Send + Sync {
     fn comments(&self, thread: Thread) -> Result<Vec<Comment>>;
     fn comment(&self, thread: Thread, body: &str) -> Result<Comment>;
     fn edit_comment(&self, thread: Thread, comment: u64, body: &str) -> Result<()>;
+    fn delete_comment(&self, thread: Thread, comment: u64) -> Result<()>;
     /// Creating a label that is already there succeeds.
     fn create_label(&self, label: &str) -> Result<()>;
     fn add_labels(&self, thread: Thread, labels: &[&str]) -> Result<()>;

@@ -117,7 +117,7 @@ impl TicketClaim {
             }
         }
         let own = records.iter().find(|record| record.id == self.record.id);
-        own.map_or(Ok(()), |record| record.close(tracker, key, ENDED, &self.locks))
+        own.map_or(Ok(()), |record| record.remove(tracker, key, &self.locks))
     }
 
     fn is_held(&self) -> Result<bool> {
@@ -183,6 +183,19 @@ impl Record {
             .iter()
             .find(|record| record.is_live(locks))
             .is_some_and(|first| first.id == self.id))
+    }
+
+    /// So that a ticket does not gain a comment that says nothing at each run.
+    fn remove(&self, tracker: &dyn Tracker, key: &str, locks: &Path) -> Result<()> {
+        match tracker.delete_comment(key, &self.comment) {
+            // Jira has separate permissions to edit and to delete one's own comments.
+            Err(error) if !error.is_transient() => self.close(tracker, key, ENDED, locks),
+            result => {
+                result?;
+                fs_err::remove_file(self.lock_path(locks)).ok();
+                Ok(())
+            }
+        }
     }
 
     fn close(&self, tracker: &dyn Tracker, key: &str, why: &str, locks: &Path) -> Result<()> {

@@ -142,6 +142,10 @@ impl Tracker for ForgeIssues {
         self.forge.edit_comment(thread(key)?, comment.parse()?, body)
     }
 
+    fn delete_comment(&self, key: &str, comment: &str) -> Result<()> {
+        self.forge.delete_comment(thread(key)?, comment.parse()?)
+    }
+
     fn propose(&self, title: &str, body: &str) -> Result<Ticket> {
         self.read(self.forge.create_issue(title, body, &[PROPOSED])?)
     }

@@ -53,6 +53,7 @@ pub trait Tracker: Send + Sync {
     /// Returns the new comment's id.
     fn comment(&self, key: &str, body: &str) -> Result<String>;
     fn edit_comment(&self, key: &str, comment: &str, body: &str) -> Result<()>;
+    fn delete_comment(&self, key: &str, comment: &str) -> Result<()>;
 
     /// Files a ticket labelled [`PROPOSED`].
     fn propose(&self, title: &str, body: &str) -> Result<Ticket>;

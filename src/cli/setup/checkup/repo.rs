@@ -7,7 +7,8 @@ use anyhow::Result;
 use super::{Check, Health, policy};
 use crate::base::failure::problem;
 use crate::cli::setup::forge::{
-    approval_conflict, check_rights, protection_advice, rule_conflict, without_protection, workflow_scope,
+    approval_conflict, check_rights, has_ci, protection_advice, protection_in_order, rule_conflict,
+    workflow_scope,
 };
 use crate::cli::setup::{quoted, unsaved};
 use crate::config::{Config, ForgeKind, Paths, RepoSettings, Secrets};
@@ -52,7 +53,8 @@ pub fn examine(paths: &Paths, config: &Config, secrets: &Secrets, settings: &Rep
                 Err(error) => Some(Check::after("token", &error, "")),
             });
             checks.extend(policy::on_forge(paths, &source, &*forge));
-            checks.push(protection(&*forge, kind, &user, &repository.default_branch));
+            let has_ci = || has_ci(paths, &source, &*forge);
+            checks.push(protection(&*forge, kind, &user, &repository.default_branch, has_ci));
             checks.push(tickets(settings, forge, repository.has_issues, secrets).map_or_else(
                 |error| Check::after("tracker", &error, &format!("or {init}")),
                 |detail| Check::ok("tracker", detail),
@@ -80,7 +82,7 @@ fn suite(paths: &Paths, source: &Source, repo: &str) -> Check {
         None => Check::skipped("tests", "no result is known yet", run),
         Some(LastResult::Failed(why)) => Check::failed("tests", why, format!("mend that, then {run}")),
         Some(LastResult::Passed(0)) => {
-            Check::warning("tests", "none ran, so no fix can be proven safe", "add a test")
+            Check::warning("tests", "there is none, so only fixes that need no test can merge", "add a test")
         }
         Some(LastResult::Passed(count)) => Check::ok("tests", format!("{count} passed when they last ran")),
     }
@@ -107,7 +109,13 @@ fn token_reaches_timers(
         .map(|(fault, remedy)| Check::warning("token", fault, remedy))
 }
 
-fn protection(forge: &dyn Forge, kind: ForgeKind, user: &str, branch: &str) -> Check {
+fn protection(
+    forge: &dyn Forge,
+    kind: ForgeKind,
+    user: &str,
+    branch: &str,
+    has_ci: impl FnOnce() -> Result<bool>,
+) -> Check {
     let rule = match forge.protection(branch) {
         Ok(rule) => rule,
         Err(error) => return Check::after("protection", &error, ""),
@@ -121,17 +129,14 @@ fn protection(forge: &dyn Forge, kind: ForgeKind, user: &str, branch: &str) -> C
     if let Some((fault, remedy)) = rule_conflict(forge, kind, &rule) {
         return Check::warning("protection", fault, remedy);
     }
-    match rule.required_checks.join(", ") {
-        _ if rule.is_unavailable => Check::ok("protection", without_protection(branch)),
-        _ if !rule.is_protected => Check::warning(
+    // If that cannot be found out, the advice does no harm.
+    match protection_in_order(&rule, branch, || has_ci().unwrap_or(true)) {
+        Some(words) => Check::ok("protection", words),
+        None => Check::warning(
             "protection",
             format!("{branch} is not protected"),
             protection_advice(forge, kind, branch),
         ),
-        checks if checks.is_empty() => {
-            Check::ok("protection", format!("{branch} is protected, and requires no check"))
-        }
-        checks => Check::ok("protection", format!("{branch} requires {checks}")),
     }
 }
 

@@ -24,7 +24,7 @@ pub fn check(change: &Change, syntax: &dyn Syntax) -> CheckResult {
         let losses = lost_explanations(&old, &new).into_iter().chain(directives);
         lost.extend(losses.map(|(line, what)| format!("{}:{line} loses {what}", file.path)));
     }
-    outcome("comments", Verdict::Reject, lost, "every explanation survives")
+    outcome("comments", Verdict::Reject, lost, "no comment is lost")
 }
 
 fn lost_explanations(old: &[Comment], new: &[Comment]) -> Vec<(u32, String)> {

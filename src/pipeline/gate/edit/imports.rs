@@ -17,6 +17,6 @@ pub fn check(case: &Case) -> Result<CheckResult> {
         "imports",
         Verdict::Draft,
         hazards,
-        "nothing that matters is loaded differently, and no name is missed",
+        "no import with side effects is removed or moved, and no name that other code needs is lost",
     ))
 }

@@ -57,7 +57,7 @@ pub fn follows_the_change(case: &Case, tests: &[String]) -> Result<bool> {
 
 pub fn result(flaky: &[String]) -> CheckResult {
     let detail = format!(
-        "{} fails with no clear link to the change, and nothing merges while it does",
+        "{} seems flaky: it fails with no clear link to the change, and nothing merges while it does",
         text::list(flaky, 3)
     );
     CheckResult::new("flaky", Verdict::Draft, detail)

@@ -59,7 +59,9 @@ pub fn test(
 }
 
 fn unproven(what: &str) -> CheckResult {
-    let why = format!("{what} needs the repository's variables or the network, which no model's test gets");
+    let why = format!(
+        "{what} needs the repository's variables or the network, which greenkeep never gives to a test that a model wrote"
+    );
     could_not_run(NAME, &why)
 }
 

@@ -41,10 +41,14 @@ pub fn check(change: &Change, policy: &Policy, is_lock: impl Fn(&str) -> bool) -
     let (files, lines, limits) =
         (text::count(counted.len(), "file"), text::count(size, "line"), &policy.limits);
     if counted.len() > limits.max_files_changed {
-        breaches.push(format!("it changes {files}, and `max_files_changed` is {}", limits.max_files_changed));
+        breaches.push(format!(
+            "the patch changes {files}, and `max_files_changed` is {}",
+            limits.max_files_changed
+        ));
     }
     if size > limits.max_diff_lines {
-        breaches.push(format!("it changes {lines}, and `max_diff_lines` is {}", limits.max_diff_lines));
+        breaches
+            .push(format!("the patch changes {lines}, and `max_diff_lines` is {}", limits.max_diff_lines));
     }
     let fine = if counted.is_empty() { "no rule is broken".into() } else { format!("{lines} in {files}") };
     outcome("policy", Verdict::Reject, breaches, fine)
@@ -64,9 +68,12 @@ mod tests {
     fn the_size_limits_hold_up_to_their_last_line_and_spare_the_lock() {
         let lines = |count| "x\n".repeat(count);
         assert_eq!(detail(&change(&[("a.py", "y\n", &lines(299))])), "merge 300 lines in 1 file");
-        assert!(detail(&change(&[("a.py", "y\n", &lines(300))])).starts_with("reject it changes 301 lines"));
+        assert!(
+            detail(&change(&[("a.py", "y\n", &lines(300))]))
+                .starts_with("reject the patch changes 301 lines")
+        );
         assert!(detail(&change(&[("uv.lock", "", &lines(900))])).starts_with("merge"));
-        assert!(detail(&change(&[("a.py", "", "x\n"); 9])).starts_with("reject it changes 9 files"));
+        assert!(detail(&change(&[("a.py", "", "x\n"); 9])).starts_with("reject the patch changes 9 files"));
     }
 
     #[test]

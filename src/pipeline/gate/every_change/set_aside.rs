@@ -35,7 +35,7 @@ pub fn check(case: &Case, report: &mut GateReport) -> Result<()> {
         worse = new_failures(&changed, &case.test(None, &request)?, &case.test(None, &request)?);
     }
     let fine = format!(
-        "what fails without the change is no evidence, and is no worse: {}",
+        "these tests already failed, so they prove nothing, and the change makes them no worse: {}",
         text::list(set_aside.tests(), 3)
     );
     report.add(outcome(NAME, Verdict::Draft, worse, fine));

@@ -59,7 +59,11 @@ pub fn check(case: &Case, report: &mut GateReport) -> Result<()> {
     let stands_alone =
         |evidence: &Evidence| matches!(evidence, Evidence::ReadyPackage | Evidence::AgentReport);
     report.add(if count == 0 && !case.kind.rules().evidence.iter().any(stands_alone) {
-        CheckResult::new(NAME, case.kind.rules().if_untested, "there is no passing test to prove anything")
+        CheckResult::new(
+            NAME,
+            case.kind.rules().if_untested,
+            "no test passes, so nothing shows that the change is safe",
+        )
     } else if count == 0 {
         passed(NAME, "there is no passing test that could break")
     } else {

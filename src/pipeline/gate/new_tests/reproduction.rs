@@ -14,7 +14,7 @@ const NAME: &str = "reproduction";
 
 pub fn before_tests(case: &Case) -> Result<Vec<CheckResult>> {
     let (Some(bug), Some(syntax)) = (bug(case), case.workspace.toolchain.syntax()) else {
-        return Ok(vec![could_not_run(NAME, "there is no claim to reproduce")]);
+        return Ok(vec![could_not_run(NAME, "the finding names no bug that a test could reproduce")]);
     };
     let tests = NewTests::at(case.workspace, &bug.placement)?;
     let edited = case.change.files.iter().filter(|file| file.path != tests.path).filter(|file| {

@@ -234,6 +234,10 @@ impl Forge for Gitea {
         self.api.patch(&format!("{}/issues/comments/{comment}", self.repo), json!({"body": body}))?.done()
     }
 
+    fn delete_comment(&self, _: Thread, comment: u64) -> Result<()> {
+        self.api.delete(&format!("{}/issues/comments/{comment}", self.repo))
+    }
+
     fn create_label(&self, label: &str) -> Result<()> {
         self.ensure_labels(&[label]).map(drop)
     }

@@ -264,6 +264,10 @@ impl Forge for GitHub {
         self.api.patch(&format!("{}/issues/comments/{comment}", self.repo), json!({"body": body}))?.done()
     }
 
+    fn delete_comment(&self, _: Thread, comment: u64) -> Result<()> {
+        self.api.delete(&format!("{}/issues/comments/{comment}", self.repo))
+    }
+
     fn create_label(&self, label: &str) -> Result<()> {
         let labels = format!("{}/labels", self.repo);
         if self.api.find::<Value>(&format!("{labels}/{}", encode(label)))?.is_some() {

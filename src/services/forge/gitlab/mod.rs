@@ -253,6 +253,10 @@ impl Forge for GitLab {
         self.api.put(&format!("{}/notes/{comment}", self.thread(thread)), json!({"body": body}))?.done()
     }
 
+    fn delete_comment(&self, thread: Thread, comment: u64) -> Result<()> {
+        self.api.delete(&format!("{}/notes/{comment}", self.thread(thread)))
+    }
+
     fn create_label(&self, label: &str) -> Result<()> {
         let label = json!({"name": label, "color": LABEL_COLOR});
         let reply = self.api.post(&format!("{}/labels", self.project), label)?;

@@ -139,6 +139,7 @@ fn an_issue_keeps_its_labels_comments_and_people(world: &dyn World) {
     let first = forge.comment(thread, "one").unwrap();
     let second = stranger.comment(thread, "twö").unwrap();
     forge.edit_comment(thread, first.id, "uno").unwrap();
+    forge.delete_comment(thread, forge.comment(thread, "three").unwrap().id).unwrap();
     assert_eq!(forge.comments(thread).unwrap(), [Comment { body: "uno".into(), ..first }, second]);
 
     forge.edit(thread, "New", "<!-- marker -->").unwrap();

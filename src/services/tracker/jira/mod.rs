@@ -233,6 +233,10 @@ impl Tracker for Jira {
         self.api.put(&route, json!({"body": adf::from_markdown(body)}))?.done()
     }
 
+    fn delete_comment(&self, key: &str, comment: &str) -> Result<()> {
+        self.api.delete(&format!("{}/comment/{}", route(key), encode(comment)))
+    }
+
     fn propose(&self, title: &str, body: &str) -> Result<Ticket> {
         let fields = json!({
             "project": {"key": self.project},

@@ -225,6 +225,10 @@ impl Tracker for Linear {
         self.api.mutate("UpdateComment", json!({"id": comment, "input": {"body": body}})).map(drop)
     }
 
+    fn delete_comment(&self, _: &str, comment: &str) -> Result<()> {
+        self.api.mutate("DeleteComment", json!({"id": comment})).map(drop)
+    }
+
     fn propose(&self, title: &str, body: &str) -> Result<Ticket> {
         // As a to-do, so that a person's label is all that it still needs.
         let input = json!({

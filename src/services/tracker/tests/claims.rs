@@ -66,6 +66,8 @@ fn the_claim_of_a_run_that_died_is_released(tracker: &Arc<dyn Tracker>, key: &st
         assert_eq!(status(tracker, key), Status::Todo);
     }
     assert!(TicketClaim::take(tracker, key, other.path()).unwrap().is_none());
+    let said = Vec::from_iter(tracker.comments(key).unwrap().into_iter().map(|note| note.body));
+    assert_eq!(said[1..], ["Not now.", "Not now."]);
 }
 
 fn a_silent_machines_claim_runs_out_and_a_persons_ticket_stays(tracker: &Arc<dyn Tracker>, key: &str) {

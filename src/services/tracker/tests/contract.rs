@@ -55,7 +55,8 @@ fn a_ticket_is_moved_labelled_and_commented_on<S: Tracking>(world: Double<S>) {
         (Some(Status::InReview), false, vec!["needs-human".into()])
     );
 
-    let ids = ["one", "two", "three", "`four`"].map(|body| tracker.comment(key, body).unwrap());
+    let ids = ["one", "two", "three", "`four`", "five"].map(|body| tracker.comment(key, body).unwrap());
+    tracker.delete_comment(key, &ids[4]).unwrap();
     world.with(|double| double.board().comment(key, S::rich_text(), true));
     tracker.edit_comment(key, &ids[1], "deux").unwrap();
     let bodies = Vec::from_iter(tracker.comments(key).unwrap().into_iter().map(|note| note.body));

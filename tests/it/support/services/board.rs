@@ -63,6 +63,12 @@ impl Board {
         Some(id.to_string())
     }
 
+    pub fn delete_comment(&mut self, id: &str) {
+        for card in &mut self.cards {
+            card.comments.retain(|comment| comment.id.to_string() != id);
+        }
+    }
+
     pub fn edit_comment(&mut self, id: &str, body: Value) -> Option<()> {
         let mut comments = self.cards.iter_mut().flat_map(|card| &mut card.comments);
         comments.find(|comment| comment.id.to_string() == id)?.body = body;

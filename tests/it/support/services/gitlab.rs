@@ -209,6 +209,10 @@ impl GitLab {
                 thread.is_closed |= has_quick_close(request.text("body"));
                 Response::new(201, note(&self.repo.comment(at, login, request.text("body"))))
             }
+            ("DELETE", ["notes", id]) => {
+                thread.comments.retain(|comment| comment.id.to_string() != *id);
+                Response::new(204, Value::Null)
+            }
             ("PUT", ["notes", id]) => {
                 let found = thread.comments.iter_mut().find(|comment| comment.id.to_string() == *id)?;
                 found.body = request.text("body").to_owned();

@@ -104,6 +104,10 @@ impl Jira {
             ("POST", ["issue", key, "comment"]) => {
                 Response::new(201, json!({"id": board.comment(key, body["body"].clone(), false)?}))
             }
+            ("DELETE", ["issue", _, "comment", id]) => {
+                board.delete_comment(id);
+                done
+            }
             ("PUT", ["issue", _, "comment", id]) => {
                 board.edit_comment(id, body["body"].clone()).map(|()| Response::ok(json!({"id": id})))?
             }

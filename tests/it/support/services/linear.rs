@@ -103,6 +103,10 @@ impl Linear {
                 let id = board.comment(input["issueId"].as_str()?, input["body"].clone(), false)?;
                 json!({"commentCreate": {"success": true, "comment": {"id": id}}})
             }
+            "DeleteComment" => {
+                board.delete_comment(id);
+                json!({"commentDelete": {"success": true}})
+            }
             "UpdateComment" => {
                 board.edit_comment(id, input["body"].clone())?;
                 json!({"commentUpdate": {"success": true}})

@@ -61,6 +61,7 @@ pub fn of_jira((request, response): &(Request, Response)) -> Vec<Sample> {
         ("POST", ["issue", _, "transitions"]) => "doTransition",
         ("GET", ["issue", _, "comment"]) => "getComments",
         ("POST", ["issue", _, "comment"]) => "addComment",
+        ("DELETE", ["issue", _, "comment", _]) => "deleteComment",
         ("PUT", ["issue", _, "comment", _]) => "updateComment",
         route => panic!("no type is known for {route:?}"),
     };

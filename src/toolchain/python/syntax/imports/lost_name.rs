@@ -40,8 +40,8 @@ impl Imports<'_> {
         let name = import.name.text();
         let statement = import.statement;
         let repository = self.repository;
-        if self.still_needs(import) {
-            return Some(format!("`{name}` is still used, and no longer comes from {statement}"));
+        if let Some(need) = self.remaining_need(import) {
+            return Some(need);
         }
         if statement.function().is_some_and(|function| function.looks_at_variables()) {
             return Some(format!("the function may look `{name}` up by name"));
@@ -193,13 +193,13 @@ impl Imports<'_> {
         })
     }
 
-    /// Whether the new code still means this import by its name, in code or in a string that is evaluated.
-    fn still_needs(&self, import: &Import) -> bool {
+    /// How the new code may still mean this import by its name, in code or in a string that is evaluated.
+    fn remaining_need(&self, import: &Import) -> Option<String> {
         let name = import.name.text();
         let root = self.new_tree.root();
         // Python takes some different letters for the same.
-        if root.walk().any(|node| node.is_variable() && !node.text().is_ascii()) {
-            return true;
+        if let Some(other) = root.walk().find(|node| node.is_variable() && !node.text().is_ascii()) {
+            return Some(format!("the name {other} is not ASCII, so Python may read it as `{name}`"));
         }
         let is_elsewhere = |mention: &Node| {
             let function = import.statement.function().and_then(|function| function.field("name"));
@@ -244,8 +244,17 @@ impl Imports<'_> {
         let strings =
             root.walk().filter(|node| node.kind() == "string_content" && has_word(node.text(), name));
         let mut strings = strings.filter(|text| !is_mock_target(text));
-        root.mentions(name).iter().any(means_import)
-            || strings.any(|text| is_evaluated(&text))
-            || self.new_tree.source.lines().any(|line| line.contains("# type:") && has_word(line, name))
+        let statement = import.statement;
+        if root.mentions(name).iter().any(means_import) {
+            return Some(format!("the file still has the name `{name}`, which may need {statement}"));
+        }
+        if let Some(text) = strings.find(is_evaluated) {
+            return Some(format!(
+                "the string {text} holds `{name}`; if it is evaluated, it needs {statement}"
+            ));
+        }
+        let mut lines = self.new_tree.source.lines();
+        let is_in_a_hint = lines.any(|line| line.contains("# type:") && has_word(line, name));
+        is_in_a_hint.then(|| format!("a `# type:` comment holds `{name}`, and needs {statement}"))
     }
 }

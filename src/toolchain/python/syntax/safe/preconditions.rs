@@ -2,7 +2,7 @@
 
 use super::super::names::{has_word, words};
 use super::super::repository::observers::{FRAMES, Observer, SPECIAL_METHODS};
-use super::super::repository::{Effect, Evidence, Types, libraries};
+use super::super::repository::{Effect, Evidence, Repository, Types, libraries};
 use super::super::tree::Node;
 use super::{Fit, Form, Reach, annotations, defaults, handlers};
 
@@ -39,6 +39,8 @@ pub(super) enum Need {
     OnlyInHints(&'static str),
     /// Nothing happens when the value is dropped, so no variable need hold it.
     Disposable(&'static str),
+    /// The same, for a variable that is renamed from or to a name that holds other values too.
+    MayShareAName(&'static str),
     /// The name means one class, and is no variable.
     Class(&'static str),
 
@@ -109,13 +111,18 @@ fn unmet(need: &Need, fit: &Fit) -> Option<String> {
         }),
         Need::OnlyCalled(name) => first(name, &|node| repository.escape_of(node.parent()?)),
         Need::OnlyInHints(name) => first(name, &|part| use_outside_hints(fit, part)),
-        Need::Disposable(_) if is_a_test(fit) => None,
+        Need::Disposable(_) | Need::MayShareAName(_) if is_a_test(fit) => None,
         Need::Disposable(name) => first(name, &|value| {
-            let is_empty = value.calls(&["list", "dict", "set"]) && repository.effect(value) == Effect::Inert;
-            let is_disposable =
-                value.is_constant() || is_empty || repository.is(value, Types::SCALAR, Evidence::Declared);
-            (!is_disposable).then(|| {
+            (!is_disposable(value, repository)).then(|| {
                 format!("{value} may be a file, a lock or the like, which lasts only while it is held")
+            })
+        }),
+        Need::MayShareAName(name) => first(name, &|variable| {
+            (!is_disposable(variable, repository)).then(|| {
+                format!(
+                    "the old or the new name holds other values in this function too, so the rename changes when \
+                     a value is freed, which matters if {variable} is a file or a lock"
+                )
             })
         }),
         Need::Class(name) => first(name, &|value| {
@@ -169,6 +176,11 @@ fn unmet(need: &Need, fit: &Fit) -> Option<String> {
 
         Need::Either(one, other) => unmet(one, fit).and_then(|_| unmet(other, fit)),
     }
+}
+
+fn is_disposable(value: Node, repository: &Repository) -> bool {
+    let is_empty = value.calls(&["list", "dict", "set"]) && repository.effect(value) == Effect::Inert;
+    value.is_constant() || is_empty || repository.is(value, Types::SCALAR, Evidence::Declared)
 }
 
 fn is_a_test(fit: &Fit) -> bool {

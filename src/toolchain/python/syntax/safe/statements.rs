@@ -81,8 +81,8 @@ pub(super) const RULES: &[Rule] = &[
     ]},
     Rule { name: "renamed-variable", reason: "it is local, and neither name means anything else there", forms: &[
         matched_by(variables::renamed).when(variables::is_unused_loop_variable)
-            .needs(&[Unnamed("names"), Disposable("sharing")]).anywhere(),
-        matched_by(variables::renamed).needs(&[Unnamed("names"), Disposable("sharing"), Unobserved(&RESOURCES)]),
+            .needs(&[Unnamed("names"), MayShareAName("sharing")]).anywhere(),
+        matched_by(variables::renamed).needs(&[Unnamed("names"), MayShareAName("sharing"), Unobserved(&RESOURCES)]),
     ]},
     Rule { name: "unused-variable", reason: "nothing reads it, and whatever has an effect still runs", forms: &[
         form("_X = _V", "").when(variables::is_unused).needs(&[Unnamed("_X"), Inert("_V"), Disposable("_V")]).anywhere(),

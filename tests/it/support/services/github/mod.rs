@@ -225,6 +225,12 @@ impl GitHub {
                 let at = repo.open(thread, &labels(request));
                 Response::new(201, pull(&repo.threads[at]).unwrap_or_else(|| issue(&repo.threads[at])))
             }
+            ("DELETE", ["issues", "comments", id]) => {
+                for thread in &mut repo.threads {
+                    thread.comments.retain(|comment| comment.id.to_string() != *id);
+                }
+                Response::new(204, Value::Null)
+            }
             ("PATCH", ["issues", "comments", id]) => {
                 let found = repo
                     .threads

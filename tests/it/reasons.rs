@@ -1,0 +1,113 @@
+//! What the owner reads: why something waits, what to do about it, and the whole text of an issue and a pull request.
+
+use std::time::Duration;
+
+use insta::assert_snapshot;
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::support::hosted::{GREETING, World, text};
+use crate::support::{Greenkeep, Repo, proxy};
+
+/// Without what differs between runs: the hidden marker, ids and the linter's version.
+fn page(thread: &Value) -> String {
+    let page = format!("# {}\n\n{}", text(&thread["title"]), text(&thread["body"]));
+    let page = Regex::new("<!-- greenkeep .* -->").unwrap().replace(&page, "<!-- marker -->");
+    let page = Regex::new(r"\b[0-9a-f]{12}\b").unwrap().replace_all(&page, "ID");
+    Regex::new(r"(ruff|Python) [\d.]+").unwrap().replace_all(&page, "$1 N").into_owned()
+}
+
+#[test]
+fn a_finding_that_waits_says_what_to_do_and_merges_once_that_is_done() {
+    let repo = Repo::python().file("greeting.py", GREETING);
+    let greenkeep = Greenkeep::new().config("require_tests = true");
+    let remedy = "add a test that runs greeting.py:2";
+
+    greenkeep.run(&["--only=lint", repo.path()]).exits(0).says(&format!("next: {remedy}"));
+    greenkeep.run(&["findings", "--only=lint", repo.path()]).exits(0).says(&format!("next: {remedy}"));
+    let report = greenkeep.report(&["findings", "--only=lint", repo.path()]);
+    assert_eq!(report["findings"][0]["remedy"], json!({"step": "add-tests", "text": remedy}));
+
+    repo.commit_file(
+        "test_greeting.py",
+        "from greeting import greet\n\n\ndef test_it():\n    assert greet()\n",
+    );
+    assert_eq!(greenkeep.report(&["--only=lint", repo.path()])["outcomes"][0]["result"], "merged");
+}
+
+#[test]
+fn a_red_suite_is_reported_with_its_error() {
+    let repo =
+        Repo::python().file("test_a.py", "def test_it():\n    raise OSError('the printer is on fire')\n");
+    let ran = Greenkeep::new().run(&["--only=lint", repo.path()]).exits(1);
+    assert!(ran.stderr.contains("test_a.py::test_it): OSError: the printer is on fire"), "{}", ran.stderr);
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_plan_and_its_pull_request_read_like_this_and_a_checkout_that_lacks_the_merge_is_told() {
+    let world = World::new().with_ci("success");
+    let repo = world.host("words", 0);
+    let greenkeep = world.greenkeep(&[&repo], "");
+    assert_eq!(greenkeep.report(&["--push", "--only=lint"])["outcomes"][0]["result"], "merged");
+    assert_snapshot!("plan_issue", page(&repo.remote.issues()[0]));
+    assert_snapshot!("pull_request", page(&repo.remote.pulls()[0]));
+
+    repo.local.git(&["config", "remote.origin.url", &repo.url]);
+    let listing = greenkeep.run(&["findings", "--only=lint", repo.local.path()]).exits(0);
+    listing.says("0 workable").says("its fix has merged").says("at least 1 commit behind its remote");
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn a_pull_request_that_waits_for_a_person_says_what_they_can_do() {
+    let world = World::new().with_ci("success");
+    let repo = world.host("approval", 1);
+    let report = world.greenkeep(&[&repo], "").report(&["--push", "--only=lint"]);
+    let remedy = "approve it; greenkeep merges it after that";
+    assert_eq!(report["outcomes"][0]["remedy"], json!({"step": "review", "text": remedy}));
+    let body = text(&repo.remote.pulls()[0]["body"]);
+    let expected = format!("> **greenkeep needs you:** it needs an approval. **What to do:** {remedy}.");
+    assert_eq!(body.lines().next().unwrap(), expected);
+}
+
+#[test]
+#[ignore = "needs Gitea"]
+fn slow_a_parked_plan_says_that_it_is_on_hold_and_how_to_retry_or_ignore() {
+    let answer = json!({"choices": [{"message": {"content": "no edit"}}], "usage": {"prompt_tokens": 1}});
+    let model = proxy::serve(move |_| proxy::reply(200, &answer.to_string()));
+    let local = Repo::python()
+        .file("tags.py", "def add_tag(tag, tags=[]):\n    tags.append(tag)\n    return tags\n")
+        .file(
+            "test_tags.py",
+            "from tags import add_tag\n\n\ndef test_it():\n    assert add_tag('a') == ['a']\n",
+        );
+    let world = World::new();
+    let repo = world.host_repo("parked", local, 0);
+    let greenkeep =
+        world.greenkeep(&[&repo], &format!("model = {{ backend = 'openai', base_url = '{model}' }}"));
+
+    let outcome = &greenkeep.report(&["--push", "--only=lint"])["outcomes"][0];
+    assert_eq!((&outcome["result"], &outcome["remedy"]["step"]), (&json!("parked"), &json!("retry")));
+    assert_snapshot!("parked_plan_issue", page(&repo.remote.issues()[0]));
+}
+
+#[test]
+#[ignore = "slow"]
+fn slow_a_forge_that_never_answers_is_an_outage_and_is_asked_only_once() {
+    let (sender, requests) = std::sync::mpsc::channel();
+    let url = proxy::serve(move |request| {
+        sender.send(request.path.clone()).ok();
+        std::thread::sleep(Duration::from_secs(600));
+        None
+    });
+    let config = format!("jobs = 1\nforges = [{{ kind = 'gitea', url = '{url}', token_env = 'TOKEN' }}]");
+    let machine = || Greenkeep::new().config(&config).env("TOKEN", "made-up-token");
+    let [first, second] = ["a", "b"].map(|name| format!("{url}/you/{name}.git"));
+
+    std::thread::scope(|scope| {
+        scope.spawn(|| machine().run(&["findings", &first]).exits(75).says("is unavailable: git"));
+        machine().run(&["--push", &first, &second]).exits(75).says("did not answer within 60 s");
+    });
+    assert_eq!(requests.try_iter().filter(|path| path.starts_with("/api/")).count(), 1);
+}
