@@ -9,5 +9,6 @@ pub mod mask;
 pub mod private;
 pub mod process;
 pub mod rest;
+pub mod silence;
 pub mod text;
 pub mod trail;

@@ -71,6 +71,28 @@ pub fn one_line(text: &str, width: usize) -> String {
     format!("{}…", kept.trim_end_matches([',', ';', ':']))
 }
 
+/// Like [`one_line`] for a title. A text that is too long loses whole sentences, or else whole clauses.
+pub fn headline(text: &str, width: usize) -> String {
+    let line = one_line(text, usize::MAX);
+    let Some((limit, _)) = line.char_indices().nth(width) else { return line };
+    let ends_before = |marks: &[&str]| {
+        let places = marks.iter().flat_map(|mark| line.match_indices(mark).map(|(at, _)| at));
+        let is_end = |at: &usize| {
+            let kept = &line[..*at];
+            let is_closed = kept.matches('`').count().is_multiple_of(2)
+                && kept.matches('(').count() <= kept.matches(')').count();
+            // A few words, such as `fix:` or `Impact:`, are no title.
+            (limit / 5..=limit).contains(at) && is_closed && !kept.ends_with("e.g") && !kept.ends_with("i.e")
+        };
+        places.filter(is_end).max()
+    };
+    match ends_before(&[". "]).or_else(|| ends_before(&["; ", ": ", " (", ", which ", ", because ", ", so "]))
+    {
+        Some(end) => line[..end].to_owned(),
+        None => one_line(&line, width),
+    }
+}
+
 pub fn last_lines(text: &str, most: usize) -> String {
     let lines: Vec<&str> = text.trim_end().lines().collect();
     lines[lines.len().saturating_sub(most)..].join("\n")
@@ -85,6 +107,18 @@ pub fn printable(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_title_ends_with_a_sentence_or_a_clause() {
+        assert_eq!(headline("It fits.  So it stays.", 30), "It fits. So it stays.");
+        assert_eq!(
+            headline("It leaks a token. Version 2.1 is fine. Others leak.", 40),
+            "It leaks a token. Version 2.1 is fine"
+        );
+        assert_eq!(headline("It leaks a token, which others may then use", 30), "It leaks a token");
+        assert_eq!(headline("A call leaks (e.g. `a. b`. Or c) some secrets", 40), "A call leaks");
+        assert_eq!(headline("fix: é words with no pause in them at all", 24), "fix: é words with no…");
+    }
 
     #[test]
     fn a_line_is_cut_at_a_word_within_its_width() {

@@ -93,7 +93,7 @@ fn headline(report: &RepoReport) -> String {
 }
 
 fn title(finding: &Finding) -> String {
-    text::one_line(&format!("{} {} {}", finding.rule, finding.location(), finding.title), 200)
+    text::headline(&format!("{} {} {}", finding.rule, finding.location(), finding.title), 600)
 }
 
 /// Those that this run did not fix, and that the owner has not refused.
@@ -151,7 +151,7 @@ fn outcome(outcome: &Outcome, is_dry: bool) -> String {
     }
     let heading = match outcome.batch.only() {
         Some(finding) => title(finding),
-        None => text::one_line(&format!("{} {}", outcome.batch.rules(), outcome.batch.title()), 200),
+        None => text::headline(&format!("{} {}", outcome.batch.rules(), outcome.batch.title()), 600),
     };
     format!("{result} {heading}\n{}", output::indented(&details, 2))
 }

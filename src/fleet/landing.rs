@@ -6,7 +6,7 @@ use super::push::Push;
 use crate::pipeline::publisher::{HandOver, OwnPull, Step};
 use crate::pipeline::report::RepoReport;
 use crate::state::{Cause, PullStatus};
-use crate::work::{Batch, Ending, Finding, Origin, Outcome, Subject, WhyNot};
+use crate::work::{Batch, Delay, Ending, Finding, Origin, Outcome, Refusal, Remedy, Subject, WhyNot};
 
 /// How a repository's open pull requests stand after one look.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,12 +20,18 @@ pub enum Landing {
 struct Progress {
     ending: Ending,
     reason: Option<String>,
+    /// If the ending's usual one would be wrong.
+    remedy: Option<Remedy>,
     landing: Landing,
 }
 
 impl Progress {
     fn settled(ending: Ending, reason: impl Into<String>) -> Self {
-        Self { ending, reason: Some(reason.into()), landing: Landing::Settled }
+        Self { ending, reason: Some(reason.into()), remedy: None, landing: Landing::Settled }
+    }
+
+    fn with_remedy(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
     }
 }
 
@@ -49,11 +55,12 @@ impl Push<'_> {
                 let outcome = self.outcome_of(&own, report)?;
                 outcome.result = progress.ending;
                 outcome.reason = progress.reason;
-                outcome.remedy = own.remedy();
+                outcome.remedy = progress.remedy.or(own.remedy());
                 if outcome.result == Ending::Parked {
                     let reason = outcome.reason.clone().unwrap_or_default();
                     outcome.hold(WhyNot::Parked { reason, until: None });
                 }
+                outcome.ensure_remedy();
             }
         }
         Ok(landing)
@@ -87,7 +94,7 @@ impl Push<'_> {
         let is_unwanted = |cause| matches!(cause, Cause::Ignored | Cause::Declined);
         if let Some(hold) = holds.find(|hold| own.marker.covers(&hold.finding) && is_unwanted(hold.cause)) {
             self.publisher.withdraw(own, &hold.reason)?;
-            return Ok(Progress::settled(Ending::Failed, hold.reason));
+            return Ok(Progress::settled(Ending::Failed, &hold.reason).with_remedy(hold.remedy()));
         }
         match self.publisher.next_step(own)? {
             Some(Step::Merge) => self.merge(own),
@@ -121,7 +128,10 @@ impl Push<'_> {
         let holds_place = own.status() == PullStatus::InFlight;
         match self.budget.spend(holds_place, || self.publisher.merge(own))? {
             Some(step) => self.follow(own, step),
-            None => Ok(Progress::settled(Ending::Waiting, "today's budget is spent")),
+            None => {
+                let delay = Delay::BudgetSpent;
+                Ok(Progress::settled(Ending::Waiting, delay.to_string()).with_remedy(delay.remedy()))
+            }
         }
     }
 
@@ -131,11 +141,15 @@ impl Push<'_> {
         Ok(match step {
             None if own.status() == PullStatus::Merged => {
                 self.has_merged = true;
-                Progress { ending: Ending::Merged, reason: None, landing: Landing::Settled }
+                Progress { ending: Ending::Merged, reason: None, remedy: None, landing: Landing::Settled }
             }
-            None | Some(Step::Merge) => Progress::settled(Ending::Failed, "it was closed"),
+            None | Some(Step::Merge) => {
+                let reason = "its pull request was closed".to_owned();
+                let refusal = Refusal { reason, retry: Some(own.marker.finding.clone()) };
+                Progress::settled(Ending::Failed, &refusal.reason).with_remedy(refusal.remedy())
+            }
             Some(Step::Wait(reason)) if is_in_flight => {
-                Progress { ending: Ending::Waiting, reason: Some(reason), landing: Landing::WorthWaiting }
+                Progress { landing: Landing::WorthWaiting, ..Progress::settled(Ending::Waiting, reason) }
             }
             Some(Step::Wait(reason)) => Progress::settled(Ending::Waiting, reason),
             Some(Step::GateAgain) => {

@@ -19,9 +19,6 @@ pub fn is_greenkeep(name: &str, email: &str) -> bool {
     email == EMAIL || name == NAME && email.contains("@users.noreply.")
 }
 
-/// A remote that sends nothing for this long is down. `http.lowSpeedTime` below says the same.
-pub const LONGEST_SILENCE: Duration = Duration::from_secs(60);
-
 const NOWHERE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
 
 const NO_OUTSIDE_SETTINGS: [(&str, &str); 3] =
@@ -37,6 +34,7 @@ const SETTINGS: &[(&str, &str)] = &[
     ("push.gpgSign", "false"),
     ("push.followTags", "false"),
     ("protocol.ext.allow", "never"),
+    // The same limit as `silence::LONGEST`.
     ("http.lowSpeedLimit", "1"),
     ("http.lowSpeedTime", "60"),
 ];

@@ -7,8 +7,8 @@ use fs_err::File;
 
 use super::{Git, Login, Source};
 use crate::base::failure::{Failure, problem};
-use crate::base::folder;
 use crate::base::process::Cmd;
+use crate::base::{folder, silence};
 use crate::git;
 
 const LOCK: &str = "greenkeep.lock";
@@ -106,7 +106,7 @@ impl Mirror {
         }
         // It goes before every transfer, and so shows a remote that is silent over any protocol.
         let list = self.command(&["ls-remote", "--symref"], &["HEAD", "refs/tags/*"]);
-        let refs = git::reach(&self.origin, &list.timeout(git::LONGEST_SILENCE))?.stdout_text();
+        let refs = git::reach(&self.origin, &list.timeout(silence::LONGEST))?.stdout_text();
         let of_head = || refs.lines().filter_map(|line| line.strip_suffix("\tHEAD"));
         self.branch = of_head().find_map(|line| line.strip_prefix("ref: refs/heads/")).map(str::to_owned);
         self.tags = refs.lines().filter(|line| line.contains("\trefs/tags/")).collect::<Vec<_>>().join("\n");

@@ -16,7 +16,7 @@ use super::source::Sources;
 use super::{attempts, ending, recall, survey};
 use crate::base::failure::Failure;
 use crate::services::model;
-use crate::work::{Batch, Ending, Finding, Kind, Outcome, Slot, Verdict, WhyNot};
+use crate::work::{Batch, Ending, Finding, Kind, Outcome, Slot, Step, Verdict, WhyNot};
 
 /// How many fixes one visit judges by their source alone.
 const MOST_PREVIEWS: usize = 200;
@@ -165,7 +165,9 @@ impl Queue<'_> {
         outcome.cost_usd = context.models.spent_usd();
         if let Err(error) = &result {
             outcome.reason = Some(format!("{error:#}"));
+            outcome.remedy = error.hint().map(|hint| Step::FixSetup.remedy(hint)).or(outcome.remedy);
         }
+        outcome.ensure_remedy();
         // It takes no place in the budget, and is no base for the next change.
         let is_for_the_owner = batch.kind == Kind::Lint && outcome.result == Ending::Proposed;
         if outcome.commit_message.is_some() && !is_for_the_owner {

@@ -14,7 +14,7 @@ use crate::base::failure::Failure;
 use crate::git::Checkout;
 use crate::services::model::{self, Unanswered};
 use crate::state::pause::Halted;
-use crate::work::{Change, CheckResult, Ending, Outcome, Verdict, WhyNot};
+use crate::work::{Change, CheckResult, Ending, Outcome, Remedy, Verdict, WhyNot};
 
 /// In one round. The second is told why the first failed.
 const ATTEMPTS: u32 = 2;
@@ -139,6 +139,7 @@ fn revise(
     } else {
         outcome.reason = Some("a person closed it or pushed to it while it was revised".to_owned());
     }
+    outcome.remedy = Some(Remedy::for_pull(own.verdict()));
     let outcomes = report.outcomes.get_or_insert_default();
     outcomes.retain(|earlier| earlier.batch.id != batch.id);
     outcomes.push(outcome);

@@ -68,7 +68,7 @@ pub fn of_pull(
 
 fn finding_of(context: &Context, ticket: &Ticket) -> Finding {
     let finding = Finding::new(context.repo(), Kind::Ticket, &ticket.key, &[], Subject::Assigned);
-    Finding { title: text::one_line(&ticket.title, 200), ..finding }
+    Finding { title: text::headline(&ticket.title, 200), ..finding }
 }
 
 fn assignment_of(tracker: &dyn Tracker, ticket: Ticket, trust: Vec<Standing>) -> Assignment {

@@ -16,7 +16,7 @@ use crate::services::forge::{self, Forge};
 use crate::services::tracker::{self, Note, Status, Ticket, TicketClaim, Tracker};
 use crate::state::pause::{self, Halted};
 use crate::state::{Cause, Event, EventKind};
-use crate::work::{Ending, Outcome};
+use crate::work::{Ending, Outcome, Step};
 
 /// Nothing is asked until it is needed.
 pub struct TrackerSession<'a> {
@@ -169,6 +169,11 @@ impl<'a> TrackerSession<'a> {
         if outcome.result == Ending::Shadowed {
             let event = Event::new(EventKind::Shadowed, &outcome.finding.title).in_repo(context.repo());
             context.state.log(&event.about(&outcome.finding.id, outcome.url.as_deref()))?;
+        }
+        if ending == tracker::Ending::HandedBack {
+            let again =
+                format!("answer on the ticket, and put its `{label}` label back to have it tried again");
+            outcome.remedy = Some(Step::Retry.remedy(again));
         }
         // From here the ticket says where the work stands, and a new label starts it afresh.
         context.state.release(&outcome.finding.id, Cause::Parked)?;

@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Batch, CheckResult, Finding, Remedy, WhyNot};
+use super::{Batch, CheckResult, Finding, Remedy, Step, Verdict, WhyNot};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -59,6 +59,26 @@ impl Outcome {
             checks: Vec::new(),
             cost_usd: 0.0,
         }
+    }
+
+    /// Gives a reason that came with no remedy the one that its ending usually has.
+    pub fn ensure_remedy(&mut self) {
+        if self.reason.is_none() || self.remedy.is_some() {
+            return;
+        }
+        self.remedy = match self.result {
+            Ending::Merged => None,
+            Ending::Proposed | Ending::Drafted if self.url.is_none() => {
+                Some(Step::Review.remedy("run with `--push` to get a pull request that you can review"))
+            }
+            Ending::Proposed => Some(Remedy::for_pull(Verdict::Propose)),
+            Ending::Drafted => Some(Remedy::for_pull(Verdict::Draft)),
+            Ending::Shadowed => Some(Step::FixByHand.remedy(
+                "make the change by hand; the policy's `max_level` and `greenkeep trust` say what greenkeep may do",
+            )),
+            Ending::Parked => Some(Remedy::for_parked(&self.finding.id, None)),
+            Ending::Failed | Ending::Waiting => Some(Step::Wait.remedy("wait for a later run to go on with it")),
+        };
     }
 
     pub fn hold(&mut self, why_not: WhyNot) {

@@ -194,7 +194,7 @@ impl Refusal {
 }
 
 impl Delay {
-    fn remedy(&self) -> Remedy {
+    pub fn remedy(&self) -> Remedy {
         match self {
             Self::HadItsTurn => Step::Wait.remedy("wait for the next run"),
             Self::Behind(_) => Step::Wait.remedy("wait until that pull request has merged"),

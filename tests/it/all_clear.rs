@@ -92,7 +92,7 @@ fn the_top_gets_its_own_toolchain_and_what_that_leaves_out_is_named() {
 
 #[test]
 #[ignore = "slow"]
-fn nothing_to_fix_is_said_only_when_every_finder_read_every_file() {
+fn nothing_to_fix_is_said_only_when_every_finder_read_every_file_and_a_damaged_tool_heals() {
     let greenkeep = with_own_tools();
     let repo = tested(Repo::python());
     greenkeep.run(&[repo.path()]).exits(0).says("0 findings").says("Nothing to fix.");
@@ -104,7 +104,11 @@ fn nothing_to_fix_is_said_only_when_every_finder_read_every_file() {
     let tools = std::fs::read_dir(greenkeep.cache().join("tools")).unwrap();
     let ruff = tools.map(|tool| tool.unwrap().path().join("bin/ruff")).find(|ruff| ruff.is_file()).unwrap();
     std::fs::write(ruff, "damaged").unwrap();
-    let ran = greenkeep.run(&[repo.path()]).exits(1).says("the lint finder failed").says("damaged, delete");
+    repo.commit_file("new.py", "import os\n");
+    greenkeep.run(&["findings", repo.path()]).exits(0).says("installing ruff").says("F401 new.py:1");
+
+    repo.commit_file("ruff.toml", "line-length = 'long'\n");
+    let ran = greenkeep.run(&[repo.path()]).exits(1).says("the lint finder failed").says("ruff settings");
     assert!(!ran.stdout.contains("Nothing to fix") && !ran.stdout.contains("0 findings"), "{}", ran.stdout);
 }
 

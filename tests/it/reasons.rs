@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use crate::support::hosted::{GREETING, World, text};
-use crate::support::{Greenkeep, Repo, proxy};
+use crate::support::{Greenkeep, Index, Repo, Wheel, proxy};
 
 /// Without what differs between runs: the hidden marker, ids and the linter's version.
 fn page(thread: &Value) -> String {
@@ -41,6 +41,33 @@ fn a_red_suite_is_reported_with_its_error() {
         Repo::python().file("test_a.py", "def test_it():\n    raise OSError('the printer is on fire')\n");
     let ran = Greenkeep::new().run(&["--only=lint", repo.path()]).exits(1);
     assert!(ran.stderr.contains("test_a.py::test_it): OSError: the printer is on fire"), "{}", ran.stderr);
+
+    let repo = Repo::named("made").file("Makefile", "test:\n\t@echo the printer is on fire; false\n");
+    let ran = Greenkeep::new().run(&["--only=lint", repo.path()]).exits(1);
+    assert!(
+        ran.stderr.contains("the printer is on fire") && !ran.stderr.contains("pytest"),
+        "{}",
+        ran.stderr
+    );
+}
+
+#[test]
+#[ignore = "slow"]
+fn slow_a_package_that_is_damaged_in_the_cache_is_downloaded_again() {
+    let index = Index::with([Wheel::of("alpha 1.0").source("RATE = 4\n")]);
+    let repo = index
+        .project("shop", "dependencies = ['alpha']")
+        .file("fees.py", "import alpha\n\n\ndef flat():\n    return alpha.RATE\n")
+        .file("test_fees.py", "import fees\n\n\ndef test_flat():\n    assert fees.flat() == 4\n");
+    let greenkeep = Greenkeep::new();
+    let run = || greenkeep.run(&["findings", "--only=lint", repo.path()]).exits(0).says("1 test passed");
+    run();
+
+    let mut cached = walkdir::WalkDir::new(greenkeep.cache().join("repos")).into_iter().flatten();
+    let module = cached.find(|file| file.path().ends_with("alpha/__init__.py")).unwrap();
+    std::fs::write(module.path(), "").unwrap();
+    repo.commit_file("notes.txt", "A new commit is tested anew.\n");
+    run().says("the cached packages are damaged (alpha/__init__.py has 0 of its 9 bytes)");
 }
 
 #[test]
@@ -110,4 +137,20 @@ fn slow_a_forge_that_never_answers_is_an_outage_and_is_asked_only_once() {
         machine().run(&["--push", &first, &second]).exits(75).says("did not answer within 60 s");
     });
     assert_eq!(requests.try_iter().filter(|path| path.starts_with("/api/")).count(), 1);
+}
+
+#[test]
+#[ignore = "slow"]
+fn slow_a_registry_that_never_answers_is_an_outage() {
+    let url = proxy::serve(|_| {
+        std::thread::sleep(Duration::from_secs(600));
+        None
+    });
+    let repo = Repo::named("site")
+        .file("package.json", r#"{"dependencies": {"alpha": "1.0.0"}}"#)
+        .file(".npmrc", &format!("registry={url}\n"));
+    // An install that ran into this limit would be the project's problem, with exit code 1.
+    let config = format!("repos = [{{ path = '{}', timeout_minutes = 4 }}]", repo.path());
+    let greenkeep = Greenkeep::new().config(&config).env("npm_config_registry", &url);
+    greenkeep.run(&["--only=lint", repo.path()]).exits(75).says("the package index is unavailable");
 }

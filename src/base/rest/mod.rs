@@ -6,10 +6,9 @@
 mod pages;
 mod rate_limit;
 mod reply;
-mod silence;
 mod transport;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Result;
 use http::Method;
@@ -106,19 +105,12 @@ impl Api {
         if let Some(wait) = rate_limit::remaining(&self.base) {
             return Err(self.outage(rate_limit::describe(wait)));
         }
-        if silence::is_silent(&self.base) {
-            return Err(self.outage(silence::describe()));
-        }
         let mut retries = retries.iter().copied();
         loop {
-            let started = Instant::now();
-            let response = super::http::block_on(self.transport.send(method.clone(), &url, body));
+            let send = || super::http::block_on(self.transport.send(method.clone(), &url, body));
+            let response = super::silence::unless_silent(&self.base, send);
             let reply = response.map(|response| Reply::new(self, request.clone(), response));
             let (detail, wait) = match reply {
-                Err(_) if started.elapsed() >= TIMEOUT => {
-                    silence::remember(&self.base);
-                    return Err(self.outage(format!("{request}: {}", silence::describe())));
-                }
                 Err(error) => (format!("{request}: {}", error.root_cause()), Duration::ZERO),
                 Ok(reply) => match rate_limit::asked_by(&reply) {
                     Some(wait) => (rate_limit::describe(wait), wait),

@@ -11,9 +11,9 @@ use serde_json::Value;
 use url::Url;
 
 use crate::base::failure::problem;
-use crate::base::mask;
+use crate::base::{mask, silence};
 
-pub const TIMEOUT: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = silence::LONGEST;
 
 pub type Response<'a> = Pin<Box<dyn Future<Output = Result<(u16, HeaderMap, String)>> + 'a>>;
 

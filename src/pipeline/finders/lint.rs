@@ -67,7 +67,7 @@ pub fn findings(repository: &str, source: &str, diagnostics: &[Diagnostic]) -> V
         Finding {
             path: Some(diagnostic.path.clone()),
             line: Some(diagnostic.line),
-            title: text::one_line(&diagnostic.message, 200),
+            title: text::headline(&diagnostic.message, 200),
             serious: diagnostic.serious,
             ..Finding::new(
                 repository,

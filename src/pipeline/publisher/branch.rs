@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{BRANCH_PREFIX, OwnPull, Publisher};
+use crate::base::silence;
 use crate::git::{self, Checkout, Git};
 use crate::services::forge::PullState;
 use crate::work::{Author, Change};
@@ -111,7 +112,7 @@ impl Publisher<'_> {
     fn reach(&self, git: &Git, command: &[&str], refs: &str) -> Result<String> {
         let args = [command, &["--", &self.mirror.origin, refs]].concat();
         // Only a branch's few commits travel.
-        let command = git.remote(self.mirror.login.as_ref(), args).timeout(git::LONGEST_SILENCE * 2);
+        let command = git.remote(self.mirror.login.as_ref(), args).timeout(silence::LONGEST * 2);
         Ok(git::reach(&self.mirror.origin, &command)?.stdout_text())
     }
 }

@@ -1,6 +1,6 @@
 use crate::base::{mask, text};
 use crate::pipeline::gate::GateReport;
-use crate::services::forge::text::{MAX_TITLE, plain};
+use crate::services::forge::text::{plain, title};
 use crate::work::{Batch, Change, Finding};
 
 /// A longer subject gives way to one that only names the rule and the place.
@@ -9,7 +9,7 @@ const LONGEST_SUBJECT: usize = 100;
 pub fn commit_message(batch: &Batch, change: &Change, report: &GateReport) -> String {
     let line = |words: &str, width| plain(&text::one_line(&mask::apply(words), width));
     let rules = batch.kind.rules();
-    let subject = line(&subject(batch, change.pull_text.title.as_deref(), report), MAX_TITLE);
+    let subject = title(&subject(batch, change.pull_text.title.as_deref(), report));
     let planner = change.pull_text.planner.as_ref();
     let evidence =
         report.checks().iter().map(|check| format!("\n  {}: {}", check.name, line(&check.detail, 800)));

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::base::mask;
+use crate::base::text::headline;
 
 /// GitLab and Gitea stop at 255 characters, and a draft's prefix needs room.
 pub const MAX_TITLE: usize = 200;
@@ -15,7 +16,7 @@ const BREAK: char = '\u{2060}';
 
 /// One line of at most [`MAX_TITLE`] characters.
 pub fn title(text: &str) -> String {
-    cut(&plain(&one_line(text)), MAX_TITLE)
+    headline(&plain(&one_line(text)), MAX_TITLE)
 }
 
 /// Markdown that shows `text` within one line, also in a table cell.

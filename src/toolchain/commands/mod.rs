@@ -11,8 +11,8 @@ use anyhow::{Result, bail};
 use super::syntax::{ImportEffects, ImportTrial};
 use super::timeouts::Timeouts;
 use super::{
-    Access, Environment, InstallScope, Installed, ProjectContext, RunEnding, Stack, StaticCheck, TestRequest,
-    TestResult, TestRun, TestRunner, TestStatus, Toolchain, Workaround, setup,
+    Access, Diagnosis, Environment, InstallScope, Installed, ProjectContext, RunEnding, Stack, StaticCheck,
+    TestRequest, TestResult, TestRun, TestRunner, TestStatus, Toolchain, Workaround, setup,
 };
 use crate::base::failure::{Outage, problem};
 use crate::base::process::{Cmd, Output, Pass, Status};
@@ -207,7 +207,11 @@ impl TestRunner for CommandLine {
             NOT_FOUND | Status::Killed | Status::TooMuchOutput => {
                 run.ending = RunEnding::Broken(format!("`{line}` {}", output.complaint()));
             }
-            Status::Exited(_) => run.tests = [(format!("`{line}`"), result_of(&output))].into(),
+            Status::Exited(_) => {
+                let result = result_of(&output);
+                run.diagnosis = result.message.clone().map(|error| Diagnosis { error, hint: None });
+                run.tests = [(format!("`{line}`"), result)].into();
+            }
         }
         Ok(run)
     }

@@ -31,7 +31,12 @@ const DOWN: &[&str] = &[
     "ENOTFOUND", "EAI_AGAIN", "ECONNREFUSED", "ECONNRESET", "ETIMEDOUT", "ESOCKETTIMEDOUT", "ENETUNREACH",
     "Could not resolve host", "code E429", "code E50", "ERR_PNPM_FETCH_429", "ERR_PNPM_FETCH_50",
     "Too Many Requests", "Bad Gateway", "Service Unavailable", "Gateway Timeout",
+    "network timeout", "Socket timeout", "EIDLETIMEOUT", "Timeout awaiting",
 ];
+
+/// Two tries of 50 s. By default npm waits 15 minutes for a registry that does not answer.
+pub const NPM_PATIENCE: [(&str, &str); 3] =
+    [("fetch_timeout", "50000"), ("fetch_retries", "1"), ("fetch_retry_mintimeout", "2000")];
 
 impl Cause {
     pub fn of(log: &str) -> Self {
@@ -55,7 +60,8 @@ pub fn reach_registry(command: &Cmd) -> Result<Output> {
     if matches!(output.status, Status::Exited(1..)) {
         let log = output.log();
         // A request that worked at the second try leaves a warning above the real cause.
-        let ending = text::last_lines(&log, 25);
+        let without_stacks = log.lines().filter(|line| !line.trim_start().starts_with("at "));
+        let ending = text::last_lines(&without_stacks.collect::<Vec<_>>().join("\n"), 25);
         let sign = ending.lines().find(|line| DOWN.iter().any(|words| line.contains(words)));
         if let Some(line) = sign.filter(|_| Cause::of(&log) == Cause::Other) {
             return Err(Outage::error("the package index", text::one_line(line, 400)));

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::JavaScript;
+use super::install_failure::NPM_PATIENCE;
 use super::node::{Node, script_name};
 use super::project::Manager;
 use crate::base::process::Cmd;
@@ -34,7 +35,11 @@ impl JavaScript {
         };
         let command = self.with_manager(self.context.command(program, access, &[]))?;
         let command = command.cwd(self.context.checkout.root().join(&self.project.install_folder));
-        Ok(if access == Access::Install { self.with_package_cache(command) } else { command })
+        Ok(if access == Access::Install {
+            self.with_timeouts(self.with_package_cache(command))
+        } else {
+            command
+        })
     }
 
     /// Lets a command start Node and the package manager, as a project's scripts do.
@@ -58,6 +63,16 @@ impl JavaScript {
                 command.envs([("YARN_NODE_LINKER", "node-modules"), ("YARN_ENABLE_TELEMETRY", "0")])
             }
         })
+    }
+
+    /// So that a registry that does not answer is an outage within two minutes.
+    fn with_timeouts(&self, command: Cmd) -> Cmd {
+        match self.project.manager {
+            Manager::Npm | Manager::Pnpm => pnpm_settings(command, &NPM_PATIENCE),
+            // It always tries five times.
+            Manager::YarnClassic => command.env("YARN_NETWORK_TIMEOUT", "20000"),
+            Manager::YarnBerry => command.envs([("YARN_HTTP_TIMEOUT", "50000"), ("YARN_HTTP_RETRY", "1")]),
+        }
     }
 
     fn with_package_cache(&self, command: Cmd) -> Cmd {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::install_failure::reach_registry;
+use super::install_failure::{NPM_PATIENCE, reach_registry};
 use super::node::Node;
 use crate::base::process::{Cmd, Pass};
 use crate::toolchain::tools_folder;
@@ -30,6 +30,7 @@ impl Tools {
             let npm = Cmd::new(node.npm()?)
                 .pass(Pass::Home)
                 .pass(Pass::Named(&["npm_config_*", "NPM_CONFIG_*"]))
+                .envs(NPM_PATIENCE.map(|(name, value)| (format!("npm_config_{name}"), value)))
                 .prepend_path(node.bin())
                 .cwd(folder)
                 .timeout(Duration::from_secs(900))

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use pep440_rs::Version;
 
-use super::Python;
 use super::install_inputs::InstallInputs;
 use super::project::Project;
 use super::start::example_variables;
 use super::tools::{BIN, must_install, reach_index};
+use super::{Python, package_cache};
 use crate::base::process::Cmd;
 use crate::base::text;
 use crate::toolchain::{Access, InstallScope, Installed, Workaround, setup};
@@ -91,6 +91,9 @@ impl Python {
     fn install_anew(&self, inputs: &InstallInputs) -> Result<Installed> {
         let last = self.installed.take().map(|(from, _)| from);
         self.install_failure.take();
+        if !self.venv().exists() {
+            package_cache::discard_if_damaged(&self.context.package_cache())?;
+        }
         let was_built_from_others = last.as_ref().is_none_or(|last| last.other_files != inputs.other_files);
         let rebuild = self.venv().exists() && was_built_from_others;
         if rebuild || last.is_some_and(|last| last.workarounds != inputs.workarounds) {

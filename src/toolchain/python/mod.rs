@@ -10,6 +10,7 @@ mod install;
 mod install_inputs;
 mod installer;
 mod interpreter;
+mod package_cache;
 mod packages;
 mod packaging;
 mod poetry;

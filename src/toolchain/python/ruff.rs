@@ -153,10 +153,7 @@ impl Ruff {
             if !output.success() {
                 return Err(problem(
                     format!("ruff {}", output.complaint()),
-                    format!(
-                        "correct the repository's ruff settings; if ruff itself is damaged, delete {}",
-                        self.tools.folder.display()
-                    ),
+                    "correct the repository's ruff settings, so that `ruff check` runs",
                 ));
             }
             let reported: Vec<Reported> =

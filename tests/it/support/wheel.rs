@@ -74,9 +74,9 @@ impl Wheel {
                 format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{notes}{requires}"),
             ),
             (info("WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n".to_owned()),
-            (info("RECORD"), String::new()),
         ];
-        files[3].1 = files.iter().map(|(path, _)| format!("{path},,\n")).collect();
+        let listed: String = files.iter().map(|(path, text)| format!("{path},,{}\n", text.len())).collect();
+        files.push((info("RECORD"), format!("{listed}{},,\n", info("RECORD"))));
         zip(&files)
     }
 }

@@ -78,6 +78,7 @@ pub fn after_tests(case: &Case, run: &TestRun, report: &mut GateReport) -> Resul
     }
     let [from, to] =
         [before, after].map(|coverage| coverage.percent([uncovered.module.as_str()]).unwrap_or_default());
+    report.coverage_gain = Some([from, to]);
     report.add(passed(COVERAGE, format!("{} went from {from}% to {to}%", uncovered.module)));
     report.add_trial(reject_if_weak(mutation::of_lines(case, run, &uncovered.module, &gained, &ids)?));
     Ok(())

@@ -105,7 +105,7 @@ fn advisories(found: &[Vulnerability]) -> Vec<Advisory> {
         let advisory = Advisory {
             id: text::one_line(&it.id, 40),
             aliases: it.aliases.clone(),
-            summary: text::one_line(&it.description, 200),
+            summary: text::headline(&it.description, 300),
             severity: None,
             fixed_in: it.fix_versions.iter().filter_map(|version| version.parse().ok()).collect(),
         };

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use anyhow::Result;
 use regex::Regex;
@@ -13,7 +12,7 @@ use serde_json::Value;
 
 use super::normalized;
 use crate::base::failure::Outage;
-use crate::base::{http, process};
+use crate::base::{http, process, silence};
 use crate::toolchain::index_logins::{IndexLogins, Login};
 use crate::toolchain::packages::{Listing, Locked, Lookups, Origin, Release, Version};
 
@@ -51,7 +50,8 @@ pub fn releases(
             let login = logins.at(&url);
             // A repository with no login must not get the answer to another's.
             let question = format!("{url} {}", login.map_or("", |login| &login.user));
-            lookups.listing(&question, || fetch(&url, login, name).or_else(|_| fetch(&url, login, name)))?
+            let ask = || fetch(index, &url, login, name);
+            lookups.listing(&question, || ask().or_else(|_| ask()))?
         } else {
             read(&lock_folder.join(index.trim_start_matches("file://")), name)
         };
@@ -62,21 +62,22 @@ pub fn releases(
     Ok(listing)
 }
 
-fn fetch(url: &str, login: Option<&Login>, name: &str) -> Result<Listing, Outage> {
+fn fetch(index: &str, url: &str, login: Option<&Login>, name: &str) -> Result<Listing, Outage> {
     // reqwest drops a login when a redirect leads to another server.
     static CLIENT: LazyLock<reqwest::Result<reqwest::Client>> = LazyLock::new(|| {
-        http::builder(Duration::from_secs(60)).redirect(reqwest::redirect::Policy::limited(5)).build()
+        http::builder(silence::LONGEST).redirect(reqwest::redirect::Policy::limited(5)).build()
     });
     let down = |detail: String| Outage { service: "the package index".to_owned(), detail };
     let client = CLIENT.as_ref().map_err(|error| down(error.to_string()))?;
-    let reply = http::block_on(async {
+    let exchange = async {
         let mut request = client.get(url).header(ACCEPT, FORMATS);
         if let Some(login) = login {
             request = request.basic_auth(&login.user, Some(&login.password));
         }
         let response = request.send().await?;
         anyhow::Ok((response.status(), response.text().await?))
-    });
+    };
+    let reply = silence::unless_silent(index, || http::block_on(exchange));
     match reply.map_err(|error| down(format!("{name}: {}", error.root_cause())))? {
         (status, page) if status.is_success() => Ok(listing(files(&page), name)),
         (status, _) if status.is_server_error() || [408, 429].contains(&status.as_u16()) => {
