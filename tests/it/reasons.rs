@@ -9,12 +9,13 @@ use serde_json::{Value, json};
 use crate::support::hosted::{GREETING, World, text};
 use crate::support::{Greenkeep, Index, Repo, Wheel, proxy};
 
-/// Without what differs between runs: the hidden marker, ids and the linter's version.
+/// Without what differs between runs: the hidden marker, ids and the tools' versions.
 fn page(thread: &Value) -> String {
     let page = format!("# {}\n\n{}", text(&thread["title"]), text(&thread["body"]));
     let page = Regex::new("<!-- greenkeep .* -->").unwrap().replace(&page, "<!-- marker -->");
     let page = Regex::new(r"\b[0-9a-f]{12}\b").unwrap().replace_all(&page, "ID");
-    Regex::new(r"(ruff|Python) [\d.]+").unwrap().replace_all(&page, "$1 N").into_owned()
+    let page = Regex::new(r"on Python [^|]*").unwrap().replace(&page, "on Python N ");
+    Regex::new(r"ruff [\d.]+").unwrap().replace(&page, "ruff N").into_owned()
 }
 
 #[test]

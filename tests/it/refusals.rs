@@ -90,9 +90,9 @@ fn the_holds_of_a_format_1_database_outlast_edits() {
     };
     let after_a_push = format!(
         "INSERT INTO findings VALUES ('{id}', '{identity}', 'lint', 'F541', 'a.py', 3,
-             'f-string without any placeholders', 'ignored', '{at}', '{at}', NULL, NULL);
+             'f-string without any placeholders', 'ignored', '{at}', '{at}', NULL);
          INSERT INTO visits VALUES (1, '{identity}', '{at}', '{at}', 'done', NULL, '{head}', 'green', 1, 100,
-             CAST('[]' AS BLOB), CAST('{{}}' AS BLOB), NULL);
+             CAST('[]' AS BLOB), CAST('{{}}' AS BLOB));
          {}",
         hold(identity)
     );
