@@ -1,0 +1,142 @@
+//! Runs a project's tests with its own Vitest, Jest, Mocha or `node:test`, and follows each test.
+
+mod builds;
+mod counters;
+mod diagnosis;
+mod harness;
+mod invocation;
+mod launch;
+mod results;
+mod script;
+mod suites;
+mod test_files;
+mod traces;
+mod words;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+pub(super) use harness::stamp;
+pub(super) use invocation::Framework;
+pub(super) use suites::{Suites, Tree, mentions};
+pub(super) use test_files::is_source;
+
+use super::JavaScript;
+use crate::toolchain::{RunEnding, TestRequest, TestRun, TestRunner};
+use launch::Launch;
+use traces::Traced;
+
+impl TestRunner for JavaScript {
+    fn run(&self, request: &TestRequest) -> Result<TestRun> {
+        let files = self.files_now()?;
+        let suites = self.with_tree(&files, |tree| self.suites_of(tree))?;
+        let launch = Launch::new(self, request, &files)?;
+        let mut run = TestRun { is_opaque: suites.known.is_empty() && !suites.opaque.is_empty(), ..TestRun::default() };
+        // Such a command may also lint, so it never judges a mutant in place of a test, and never sees the counters.
+        if request.only.is_none() || run.is_opaque {
+            launch.opaque(&suites.opaque, &mut run)?;
+        }
+        if request.coverage && !run.is_opaque {
+            self.run_traced(&launch, &suites, &files, &mut run)?;
+        } else {
+            launch.known(&suites.known, request, &mut run)?;
+        }
+
+        let collected = run.tests.keys().filter_map(|id| id.split("::").next()).filter(|path| files.contains(*path));
+        // Vitest lets a module hold its own tests.
+        let is_module = |path: &str| self.read_now(path).contains("import.meta.vitest");
+        let mut tests: BTreeSet<&str> = collected.collect();
+        tests.retain(|path| test_files::looks_like_test(path) || !is_module(path));
+        if !suites.opaque.is_empty() {
+            tests.extend(files.iter().map(String::as_str).filter(|path| test_files::looks_like_test(path)));
+        }
+        run.test_files = test_files::among(&files, tests.into_iter(), &self.context.folder.root);
+        if !run.is_green() && request.only.is_none() {
+            run.diagnosis = Some(diagnosis::diagnose(&run));
+        }
+        Ok(run)
+    }
+
+    fn is_defined_by(&self, path: &str) -> bool {
+        let suites = self.files_now().and_then(|files| self.with_tree(&files, |tree| self.suites_of(tree)));
+        let Ok(Suites { known, opaque }) = suites else { return true };
+        let builds = known.iter().flat_map(|suite| &suite.builds).map(|build| build.line.clone());
+        let commands = known.iter().map(|suite| suite.invocation.to_string()).chain(builds);
+        let commands: Vec<String> = commands.chain(opaque.into_iter().filter_map(|suite| suite.line)).collect();
+        self.context.folder.owns(path) && test_files::defines_tests(path, &commands.join(" "))
+    }
+}
+
+impl JavaScript {
+    fn run_traced(&self, launch: &Launch, suites: &Suites, files: &BTreeSet<String>, run: &mut TestRun) -> Result<()> {
+        let request = launch.request;
+        let plain = TestRequest { coverage: false, ..request.clone() };
+        let before = run.clone();
+        let traced = Traced::plan(&self.context.checkout, files);
+        let left_out = [&request.left_out[..], &request.untraced].concat();
+        traced.during(|| launch.known(&suites.known, &TestRequest { left_out, ..request.clone() }, run))?;
+        match run.ending {
+            RunEnding::Finished => traced.add_to(run, &launch.harness),
+            // The counters may be to blame. The tests can then still pass, and cover nothing.
+            RunEnding::Broken(_) | RunEnding::Incomplete(_) if request.only.is_none() => {
+                *run = before;
+                return launch.known(&suites.known, &plain, run);
+            }
+            _ => return Ok(()),
+        }
+        let is_asked = |id: &String| {
+            let is_it = |asked: &String| asked == id || id.split("::").next() == Some(asked);
+            request.only.as_ref().is_none_or(|only| only.iter().any(is_it))
+        };
+        let untraced: Vec<String> = request.untraced.iter().filter(|id| is_asked(id)).cloned().collect();
+        if !untraced.is_empty() {
+            launch.known(&suites.known, &TestRequest { only: Some(untraced), ..plain }, run)?;
+        }
+        Ok(())
+    }
+
+    /// The project's files in the work tree, but for those that git ignores.
+    pub(super) fn files_now(&self) -> Result<BTreeSet<String>> {
+        let checkout = &self.context.checkout;
+        let mut files = checkout.files()?.clone();
+        for path in checkout.differing()? {
+            if checkout.root().join(&path).is_file() {
+                files.insert(path);
+            } else {
+                files.remove(&path);
+            }
+        }
+        files.retain(|path| self.context.folder.owns(path) && !path.split('/').any(|part| part == "node_modules"));
+        Ok(files)
+    }
+
+    /// Empty if the file cannot be read.
+    pub(super) fn read_now(&self, path: &str) -> String {
+        self.context.checkout.read_lossy(path).ok().flatten().unwrap_or_default()
+    }
+
+    pub(super) fn with_tree<T>(&self, files: &BTreeSet<String>, work: impl FnOnce(&Tree) -> T) -> Result<T> {
+        let committed = self.context.checkout.files()?;
+        Ok(work(&Tree { packages: &self.project.packages, files, committed, read: &|path| self.read_now(path) }))
+    }
+
+    pub(super) fn suites_of(&self, tree: &Tree) -> Suites {
+        match self.context.settings.commands.as_ref().and_then(|commands| commands.test.as_deref()) {
+            Some(line) if line.trim().is_empty() => Suites::default(),
+            given => tree.suites(given),
+        }
+    }
+}
+
+/// By the grammar that a file's name calls for.
+pub(super) fn parse(path: &str, source: &str) -> Option<tree_sitter::Tree> {
+    let language = match path.rsplit('.').next() {
+        Some("ts" | "mts" | "cts") => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
+        Some("tsx") => tree_sitter_typescript::LANGUAGE_TSX,
+        _ => tree_sitter_javascript::LANGUAGE,
+    };
+    let mut parser = tree_sitter::Parser::new();
+    parser.set_language(&language.into()).ok()?;
+    parser.parse(source, None)
+}
