@@ -2,7 +2,7 @@
 
 use super::invocation::Invocation;
 use super::script::Step;
-use super::suites::{Tree, dependencies, mentions, scripts};
+use super::suites::{Tree, mentions, scripts};
 use super::test_files;
 use crate::toolchain::javascript::project::Package;
 
@@ -47,7 +47,8 @@ fn build_script(package: &Package) -> Vec<Build> {
 fn used_workspaces<'a>(tree: &Tree<'a>, package: &Package) -> Vec<&'a Package> {
     fn visit<'a>(tree: &Tree<'a>, package: &Package, seen: &mut Vec<&'a str>, order: &mut Vec<&'a Package>) {
         for other in tree.packages {
-            if dependencies(package).any(|name| other.manifest.raw["name"] == name) && !seen.contains(&&*other.folder) {
+            let is_used = other.manifest.name.as_ref().is_some_and(|name| package.manifest.depends_on(name));
+            if is_used && !seen.contains(&&*other.folder) {
                 seen.push(&other.folder);
                 visit(tree, other, seen, order);
                 order.push(other);
@@ -78,7 +79,7 @@ fn has_built_entry(tree: &Tree, package: &Package) -> bool {
 
 /// Runner settings that name a package give it an alias to its source.
 fn is_imported_as_built(tree: &Tree, package: &Package, settings: &str) -> bool {
-    let name = package.manifest.raw["name"].as_str().unwrap_or_default();
+    let name = package.manifest.name.as_deref().unwrap_or_default();
     has_built_entry(tree, package) && !mentions(settings, name) && !settings.contains(&format!("^{name}"))
 }
 
@@ -91,7 +92,7 @@ fn tests_use_output(tree: &Tree, package: &Package, invocation: &Invocation, set
             || settings.lines().any(is_spec)
             || ["./", "../", "../../"].iter().any(|up| mentions(&tests, &format!("{up}{name}")))
     };
-    let imports_own_name = package.manifest.raw["name"].as_str().is_some_and(|name| mentions(&tests, name));
+    let imports_own_name = package.manifest.name.as_deref().is_some_and(|name| mentions(&tests, name));
     let imports_own_folder = ["'..'", "'../'", "\"..\"", "\"../\""].iter().any(|import| tests.contains(import))
         && tree.tests_in(&package.folder).any(|path| path[package.folder.len()..].starts_with("test"));
     outputs(tree, package).any(is_named)

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 
 use tree_sitter::Node;
 
-use super::parse;
+use crate::toolchain::javascript::syntax::tree::parse;
 use crate::toolchain::syntax::Splice;
 
 #[rustfmt::skip]
@@ -41,7 +41,7 @@ enum Task<'a> {
 
 /// `None` if the file cannot be parsed. `number` tells its counters from those of other files.
 pub fn add(path: &str, source: &str, number: usize) -> Option<Counted> {
-    let tree = parse(path, source).filter(|tree| !tree.root_node().has_error())?;
+    let tree = parse(path, source).ok()?;
     let root = tree.root_node();
     let is_typed = path.ends_with("ts") || path.ends_with("tsx");
     let global = if is_typed { "(globalThis as any)" } else { "/** @type {any} */ (globalThis)" };
@@ -138,7 +138,7 @@ mod tests {
 
     fn counted(path: &str, source: &str) -> (String, Vec<RangeInclusive<u32>>) {
         let Counted { text, statements } = add(path, source, 7).unwrap();
-        assert!(!parse(path, &text).unwrap().root_node().has_error(), "{text}");
+        assert!(parse(path, &text).is_ok(), "{text}");
         let text = text.replace("/** @type {any} */ (globalThis)", "").replace("(globalThis as any)", "");
         (text.replace(".__greenkeepRan?.(7, ", "C("), statements.into_iter().map(|it| it.lines).collect())
     }

@@ -62,10 +62,7 @@ impl<'a> Launch<'a> {
     /// `request` is the launch's own, or a part of it.
     pub fn known(&self, suites: &[Suite], request: &TestRequest, run: &mut TestRun) -> Result<()> {
         let place = |suite: &Suite| {
-            let is_its = |name: &String| {
-                name.starts_with(&suite.folder) && !suite.foreign_folders.iter().any(|folder| name.starts_with(folder))
-            };
-            request.only.as_ref().map_or(Some(0), |only| only.iter().position(is_its))
+            request.only.as_ref().map_or(Some(0), |only| only.iter().position(|name| suite.may_hold(name)))
         };
         let mut wanted: Vec<&Suite> = suites.iter().filter(|suite| place(suite).is_some()).collect();
         wanted.sort_by_key(|suite| place(suite));

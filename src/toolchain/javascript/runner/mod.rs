@@ -18,13 +18,13 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 pub(super) use harness::stamp;
-pub(super) use invocation::Framework;
-pub(super) use suites::{Suites, Tree, mentions};
-pub(super) use test_files::is_source;
+pub(super) use invocation::{Framework, Invocation};
+pub(super) use test_files::is_runner_settings;
 
 use super::JavaScript;
 use crate::toolchain::{RunEnding, TestRequest, TestRun, TestRunner};
 use launch::Launch;
+use suites::{Suites, Tree};
 use traces::Traced;
 
 impl TestRunner for JavaScript {
@@ -129,14 +129,3 @@ impl JavaScript {
     }
 }
 
-/// By the grammar that a file's name calls for.
-pub(super) fn parse(path: &str, source: &str) -> Option<tree_sitter::Tree> {
-    let language = match path.rsplit('.').next() {
-        Some("ts" | "mts" | "cts") => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-        Some("tsx") => tree_sitter_typescript::LANGUAGE_TSX,
-        _ => tree_sitter_javascript::LANGUAGE,
-    };
-    let mut parser = tree_sitter::Parser::new();
-    parser.set_language(&language.into()).ok()?;
-    parser.parse(source, None)
-}

@@ -42,9 +42,9 @@ impl Step {
     }
 }
 
-pub struct Scripts(pub BTreeMap<String, String>);
+pub struct Scripts<'a>(pub &'a BTreeMap<String, String>);
 
-impl Scripts {
+impl Scripts<'_> {
     /// `None` if there is no such script, or only the one that `npm init` writes.
     pub fn get(&self, name: &str) -> Option<&str> {
         let line = self.0.get(name).map(|line| line.trim());
@@ -166,7 +166,7 @@ mod tests {
             Step::Workspaces => "workspaces".to_owned(),
             Step::Other(line) => line,
         };
-        Scripts(scripts.collect()).steps("test").into_iter().map(describe).collect()
+        Scripts(&scripts.collect()).steps("test").into_iter().map(describe).collect()
     }
 
     #[test]

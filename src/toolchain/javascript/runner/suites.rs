@@ -28,6 +28,13 @@ pub struct Suite {
     pub foreign_folders: Vec<String>,
 }
 
+impl Suite {
+    /// Whether a file, or a test by its id, lies where this suite looks.
+    pub fn may_hold(&self, path: &str) -> bool {
+        path.starts_with(&self.folder) && !self.foreign_folders.iter().any(|folder| path.starts_with(folder))
+    }
+}
+
 /// Tests of a runner that greenkeep does not know. Their exit code is all that it sees.
 #[derive(Debug, Clone)]
 pub struct OpaqueSuite {
@@ -122,7 +129,7 @@ impl Tree<'_> {
     /// The runner that a package, or the root, depends on.
     pub fn declared(&self, package: &Package) -> Option<Framework> {
         let declares = |package: &Package| {
-            Framework::ALL.into_iter().find(|framework| dependencies(package).any(|name| name == framework.name()))
+            Framework::ALL.into_iter().find(|framework| package.manifest.depends_on(framework.name()))
         };
         declares(package).or_else(|| declares(self.packages.first()?))
     }
@@ -134,14 +141,8 @@ impl Tree<'_> {
     }
 }
 
-pub fn scripts(package: &Package) -> Scripts {
-    let entries = package.manifest.raw["scripts"].as_object().into_iter().flatten();
-    Scripts(entries.filter_map(|(name, line)| Some((name.clone(), line.as_str()?.to_owned()))).collect())
-}
-
-pub fn dependencies(package: &Package) -> impl Iterator<Item = &str> {
-    let tables = ["dependencies", "devDependencies", "peerDependencies"].map(|key| &package.manifest.raw[key]);
-    tables.into_iter().filter_map(|table| table.as_object()).flatten().map(|(name, _)| name.as_str())
+pub fn scripts(package: &Package) -> Scripts<'_> {
+    Scripts(&package.manifest.scripts)
 }
 
 /// Whether a text names a module, or a part of it, in quotes.

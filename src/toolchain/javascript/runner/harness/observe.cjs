@@ -59,7 +59,7 @@ function literal(value, quote, depth = 0) {
 }
 
 /**
- * Stands in for a comparison with a literal, so that the test goes on after a wrong guess.
+ * Takes over a comparison with a literal, which is left to compare 0 with 0, so that a wrong guess stops no test.
  * @param {number} number
  * @param {string} quote
  * @param {unknown} actual
@@ -72,6 +72,7 @@ function seen(number, quote, actual, expected) {
     throw new Error("the last digits of the value may differ between machines; round it");
   }
   writeSync(log, `${stringify({ seen: [number, text === literal(expected, quote) ? null : text] })}\n`);
+  return 0;
 }
 
 /**

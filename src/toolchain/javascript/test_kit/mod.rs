@@ -1,0 +1,193 @@
+//! New test files for Vitest, Jest, Mocha and `node:test`: where they go, and what their assertions should expect.
+//!
+//! New tests always get a file of their own, since the hooks and mocks of an old file reach every test in it.
+
+mod disturbances;
+mod first_test;
+mod nodes;
+mod outline;
+mod placement;
+mod pruning;
+mod recording;
+mod style;
+mod surroundings;
+
+use std::rc::Rc;
+
+use anyhow::{Result, bail};
+
+use super::JavaScript;
+use super::project::Package;
+use super::runner::{Framework, Invocation, is_runner_settings};
+use crate::toolchain::test_kit::{Function, Raised, Recording, Runner, Style, TestKit, Variables, WrittenTest};
+use crate::toolchain::{Linter, TestRun};
+use crate::work::{OldTests, Placement};
+use nodes::File;
+use style::Habits;
+
+pub struct Kit {
+    pub javascript: Rc<JavaScript>,
+    pub linters: Vec<Rc<dyn Linter>>,
+}
+
+/// What would run a test at some path.
+struct Home {
+    invocation: Invocation,
+    /// No script or test of the project starts that runner yet.
+    is_first: bool,
+}
+
+impl Kit {
+    fn read_base(&self, path: &str) -> String {
+        self.javascript.context.checkout.read_base(path).ok().flatten().unwrap_or_default()
+    }
+
+    fn package_of(&self, path: &str) -> &Package {
+        let packages = &self.javascript.project.packages;
+        let around = packages.iter().filter(|package| path.starts_with(&package.folder));
+        around.max_by_key(|package| package.folder.len()).unwrap_or(&packages[0])
+    }
+
+    /// `None` if no runner that greenkeep knows would find it.
+    fn home(&self, path: &str) -> Result<Option<Home>> {
+        let javascript = &self.javascript;
+        let mut files = javascript.context.checkout.files()?.clone();
+        files.retain(|path| javascript.context.folder.owns(path));
+        javascript.with_tree(&files, |tree| {
+            let suites = javascript.suites_of(tree);
+            if suites.known.is_empty() && suites.opaque.is_empty() {
+                let framework = tree.declared(self.package_of(path)).unwrap_or(Framework::Node);
+                return Some(Home { invocation: Invocation::plain(framework, Vec::new()), is_first: true });
+            }
+            let suite = suites.known.into_iter().find(|suite| suite.may_hold(path))?;
+            Some(Home { invocation: suite.invocation, is_first: false })
+        })
+    }
+
+    fn habits(&self, placement: &Placement) -> Habits {
+        let framework = self.home(&placement.path).ok().flatten().map(|home| home.invocation.framework);
+        let files = self.javascript.context.checkout.files().ok();
+        let module = files.and_then(|files| placement::resolve(&placement.path, &placement.import_name, files));
+        let sample = placement.sample.as_ref().or(module).map(|path| self.read_base(path)).unwrap_or_default();
+        Habits::of(framework.unwrap_or(Framework::Node), &sample)
+    }
+
+    /// Whether the runner gives each test file its own modules and globals.
+    fn isolates(&self, path: &str) -> bool {
+        let Ok(Some(Home { invocation, .. })) = self.home(path) else { return false };
+        let Ok(files) = self.javascript.context.checkout.files() else { return false };
+        let mut settings = files.iter().filter(|path| is_runner_settings(path)).map(|path| self.read_base(path));
+        match invocation.framework {
+            Framework::Jest | Framework::Node => true,
+            Framework::Mocha => false,
+            Framework::Vitest => {
+                !invocation.to_string().contains("isolate") && !settings.any(|text| text.contains("isolate"))
+            }
+        }
+    }
+}
+
+impl TestKit for Kit {
+    fn language(&self) -> &'static str {
+        let files = self.javascript.own_files().unwrap_or_default();
+        if files.iter().any(|path| path.ends_with("tsconfig.json")) { "typescript" } else { "javascript" }
+    }
+
+    fn guidance(&self, placement: &Placement) -> String {
+        self.habits(placement).guidance(self.isolates(&placement.path)) + include_str!("guidance.md")
+    }
+
+    fn missing_dependency(&self, _: &Placement, _: &str) -> Vec<(u32, String)> {
+        // The runner is always the project's own, or Node's.
+        Vec::new()
+    }
+
+    fn place(&self, module: &str, _function: Option<&str>, suite: &TestRun) -> Result<Option<Placement>> {
+        let Some(Home { invocation, is_first }) = self.home(module)? else { return Ok(None) };
+        let files = self.javascript.context.checkout.files()?;
+        let package = &self.package_of(module).folder;
+        let tests = suite.passed().filter_map(|id| Some(id.split_once("::")?.0));
+        let tests = tests.filter(|path| suite.test_files.contains(path) && self.package_of(path).folder == *package);
+        let sample = placement::sample(module, tests);
+        let finds_tests_anywhere = matches!(invocation.framework, Framework::Vitest | Framework::Jest);
+        let path = placement::path(module, package, sample, finds_tests_anywhere, files);
+        let sample_text = sample.map(|path| self.read_base(path)).unwrap_or_default();
+        let import_name = placement::import_name(module, &path, &sample_text, invocation.framework == Framework::Node);
+        let manifest = format!("{}package.json", self.javascript.context.folder.root);
+        let with_script = || first_test::with_test_script(&self.read_base(&manifest), &invocation.to_string());
+        let manifest = is_first.then(with_script).flatten().map(|text| (manifest.clone(), text));
+        Ok(Some(Placement { path, import_name, manifest, sample: sample.map(str::to_owned), ..Placement::default() }))
+    }
+
+    fn starter(&self, placement: &Placement, _: Style) -> String {
+        self.habits(placement).starter(&placement.import_name)
+    }
+
+    fn functions(&self, source: &str) -> Vec<Function> {
+        outline::functions(source)
+    }
+
+    fn pure_functions(&self, _module: &str, source: &str) -> Result<Vec<Function>> {
+        Ok(outline::pure_functions(source))
+    }
+
+    fn related_files(&self, module: &str, source: &str, _: &Placement) -> Result<Vec<String>> {
+        let files = self.javascript.context.checkout.files()?;
+        let imports = File::parse(source).imports();
+        let mut related: Vec<String> =
+            imports.iter().filter_map(|import| placement::resolve(module, import.module, files)).cloned().collect();
+        related.dedup();
+        Ok(related)
+    }
+
+    fn tests(&self, text: &str) -> Vec<WrittenTest> {
+        outline::tests(text)
+    }
+
+    fn name_in<'a>(&self, id: &'a str) -> &'a str {
+        id.split_once("::").map_or("", |(_, name)| name)
+    }
+
+    fn without(&self, text: &str, names: &[&str]) -> String {
+        pruning::without(text, names)
+    }
+
+    fn join(&self, path: &str, _old: &str, _new: &str) -> Result<String> {
+        bail!("{path} exists already, and new tests get a file of their own")
+    }
+
+    fn disturbances(&self, _: &OldTests, _joined: &str) -> Vec<(u32, String)> {
+        vec![(1, "the file holds old tests, and new tests get a file of their own".to_owned())]
+    }
+
+    fn disturbances_of_new_file(&self, placement: &Placement, file: &str) -> Vec<(u32, String)> {
+        disturbances::of(file, self.isolates(&placement.path))
+    }
+
+    fn tidy(&self, path: &str, text: &str) -> Result<String> {
+        let text = pruning::without(text, &[]);
+        // A formatter refuses what does not parse, and the checks that follow will say why.
+        Ok(self.linters.first().and_then(|linter| linter.format(path, &text).ok()).unwrap_or(text))
+    }
+
+    fn record(&self, text: &str, run: Runner) -> Result<Recording> {
+        recording::record(&self.javascript, text, run)
+    }
+
+    fn observe_failures(&self, text: &str, run: Runner) -> Result<(TestRun, Vec<Raised>)> {
+        recording::failures(&self.javascript, text, run)
+    }
+
+    fn other_surroundings(&self) -> Result<Vec<Variables>> {
+        Ok(surroundings::others(&self.javascript))
+    }
+
+    fn what_varies(&self) -> &'static str {
+        "time zone, clock and locale"
+    }
+
+    fn plain_start(&self) -> Variables {
+        // Every run starts the runner as the project's script does.
+        Variables::new()
+    }
+}
