@@ -49,8 +49,10 @@ pub trait TestKit {
     fn record(&self, text: &str, run: Runner) -> Result<Recording>;
     /// Runs the file once, and tells where each failure came from.
     fn observe_failures(&self, text: &str, run: Runner) -> Result<(TestRun, Vec<Raised>)>;
-    /// Unusual settings of the hash seed, time zone, clock, folder and variables. The first two differ most.
+    /// Unusual settings of the clock, the variables and the like. The first two differ most.
     fn other_surroundings(&self) -> Result<Vec<Variables>>;
+    /// What differs between them, such as `time zone and clock`.
+    fn what_varies(&self) -> &'static str;
     /// With these the runner finds code only where it would if a person started it.
     fn plain_start(&self) -> Variables;
 }

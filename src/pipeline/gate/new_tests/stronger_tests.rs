@@ -114,8 +114,9 @@ pub fn soundness(case: &Case, tests: NewTests, ids: &[String]) -> Result<CheckRe
         faults.extend(fault.map(|fault| format!("{} {fault}", tests.path)));
     }
     let fine = format!(
-        "{} passed in both orders, and with another hash seed, time zone, clock and folder",
-        text::count(ids.len(), "new test")
+        "{} passed in both orders, and with another {}",
+        text::count(ids.len(), "new test"),
+        tests.kit.what_varies()
     );
     Ok(outcome("stable", Verdict::Reject, faults, fine))
 }

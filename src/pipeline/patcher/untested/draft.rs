@@ -191,7 +191,7 @@ impl<'a> Draft<'a> {
             // Of tests that disturb each other, the first was recorded undisturbed, and may do well alone.
             let spared = usize::from(round == 0 && unsteady.len() > 1);
             let why = |said| {
-                format!("it varies with order, hash seed, time zone, clock, folder or variables: {said}")
+                format!("it varies with order, variables, or {}: {said}", kit.what_varies())
             };
             self.drop(
                 unsteady.iter().skip(spared).map(|(id, said)| (kit.name_in(id).to_owned(), why(said))),

@@ -173,6 +173,10 @@ impl TestKit for Python {
         surroundings::others(self)
     }
 
+    fn what_varies(&self) -> &'static str {
+        "hash seed, time zone, clock and folder"
+    }
+
     fn plain_start(&self) -> Variables {
         surroundings::plain_start(self)
     }
