@@ -124,11 +124,18 @@ impl Builder {
     /// `statements` are in order of their first line. `ran` has the tests of each line that ran.
     pub fn add(&mut self, path: &str, statements: &[RangeInclusive<u32>], ran: &BTreeMap<u32, Vec<u32>>) {
         let tests = |lines: &RangeInclusive<u32>| ran.range(lines.clone()).flat_map(|(_, tests)| tests);
-        self.add_statements(path, statements.iter().map(|lines| (lines.clone(), tests(lines).copied().collect())));
+        self.add_statements(
+            path,
+            statements.iter().map(|lines| (lines.clone(), tests(lines).copied().collect())),
+        );
     }
 
     /// The lines of each statement, in order of its first, and the tests that ran it.
-    pub fn add_statements(&mut self, path: &str, statements: impl Iterator<Item = (RangeInclusive<u32>, Vec<u32>)>) {
+    pub fn add_statements(
+        &mut self,
+        path: &str,
+        statements: impl Iterator<Item = (RangeInclusive<u32>, Vec<u32>)>,
+    ) {
         let statements = statements.map(|(lines, mut tests)| {
             tests.sort_unstable();
             tests.dedup();

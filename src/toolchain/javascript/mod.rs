@@ -8,7 +8,9 @@ mod node;
 mod node_modules;
 mod project;
 mod registries;
+mod runner;
 mod syntax;
+mod test_kit;
 mod tools;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -61,17 +63,17 @@ pub fn toolchain(context: &Rc<ProjectContext>) -> Result<Option<Toolchain>> {
         stack: javascript.stack(),
         test_names: &TEST_NAMES,
         environment: javascript.clone(),
-        tests: None,
+        tests: Some(javascript.clone()),
         linters: Vec::new(),
         static_checks: Vec::new(),
         language: None,
         locks: Default::default(),
         registry: None,
-        test_kit: None,
+        test_kit: Some(Rc::new(test_kit::Kit { javascript: javascript.clone(), linters: Vec::new() })),
         packaging: None,
     };
-    let has_unknown_runner = toolchain.tests.is_none() && has_test_command(context);
-    Ok((!has_unknown_runner).then_some(toolchain))
+    let is_tested_by_another_tool = !javascript.names_its_tests() && has_test_command(context);
+    Ok((!is_tested_by_another_tool).then_some(toolchain))
 }
 
 impl JavaScript {
@@ -98,7 +100,7 @@ impl JavaScript {
         let from = self.project.lock.as_deref().unwrap_or("what the project declares");
         let commands = CommandSettings {
             install: Some(format!("{}, from {from}", self.project.manager.program())),
-            test: None,
+            test: self.test_commands(),
             lint: None,
         };
         Stack { name: STACK, commands, is_built_in: true }
@@ -108,7 +110,7 @@ impl JavaScript {
 impl Environment for JavaScript {
     /// The tree decides the package manager's version, or else Node's does.
     fn stamp(&self) -> Result<String> {
-        Ok(text::short_hash([Node::find()?.stamp()?, self.registries()?.stamp()]))
+        Ok(text::short_hash([Node::find()?.stamp()?, self.registries()?.stamp(), self.runner_stamp()]))
     }
 
     fn install(&self, _: InstallScope) -> Result<Installed> {

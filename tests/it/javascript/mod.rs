@@ -1,6 +1,8 @@
 //! JavaScript and TypeScript projects, with the real Node and the real package managers.
 
 mod install;
+mod runners;
+mod written_tests;
 
 use std::path::Path;
 use std::process::Command;

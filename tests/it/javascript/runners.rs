@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::{npm_project, with_node};
 use crate::support::Repo;
 
-const FEES: &str = "exports.fee = function (total) {\n  if (total > 100) {\n    return 2;\n  }\n  return 5;\n};\n";
+const FEES: &str =
+    "exports.fee = function (total) {\n  if (total > 100) {\n    return 2;\n  }\n  return 5;\n};\n";
 
 /// Of two namesakes one fails, and only that one reaches `return 2`.
 const TESTS: &str = "const assert = require('node:assert');\nconst { fee } = require('../fees.js');\n\
@@ -36,9 +37,11 @@ fn installed_runners() -> [Runner; 3] {
 
 impl Runner {
     fn project(&self, tests: &str) -> Repo {
-        npm_project(json!({"type": "commonjs", "scripts": {"test": self.script}, "devDependencies": self.packages}))
-            .file("fees.js", FEES)
-            .file("test/fees.test.js", &format!("{}{tests}", self.prelude))
+        npm_project(
+            json!({"type": "commonjs", "scripts": {"test": self.script}, "devDependencies": self.packages}),
+        )
+        .file("fees.js", FEES)
+        .file("test/fees.test.js", &format!("{}{tests}", self.prelude))
     }
 
     fn sets_failures_aside(&self) {
@@ -53,16 +56,22 @@ impl Runner {
     /// The first test passes, so only the way in which the run ends can keep it from being green.
     fn never_takes_for_green(&self, trap: &str) {
         let good = "it('good', () => { require('../fees.js').fee(1); });";
-        let repo = self.project(&format!("{good}\n{trap}\nit('last', () => new Promise((go) => setTimeout(go, 50)));\n"));
-        let report = with_node().run(&["findings", repo.path(), "--only=untested", "--json"]).json()["repos"][0].take();
+        let repo = self.project(&format!(
+            "{good}\n{trap}\nit('last', () => new Promise((go) => setTimeout(go, 50)));\n"
+        ));
+        let report = with_node().run(&["findings", repo.path(), "--only=untested", "--json"]).json()["repos"]
+            [0]
+        .take();
         let is_noticed = report["baseline"]["status"] == "red"
             || report["projects"][0]["set_aside"].as_array().is_some_and(|tests| !tests.is_empty());
         assert!(is_noticed, "{} with {trap}: {report:#}", self.script);
     }
 }
 
-const TRAPS: [&str; 2] =
-    ["it('exits', () => { process.exit(0); });", "it('rejects', () => { Promise.reject(new Error('late')); });"];
+const TRAPS: [&str; 2] = [
+    "it('exits', () => { process.exit(0); });",
+    "it('rejects', () => { Promise.reject(new Error('late')); });",
+];
 
 #[test]
 #[ignore = "needs Node"]
@@ -83,7 +92,8 @@ fn slow_vitest_jest_and_mocha_are_followed_in_the_same_way() {
         runner.sets_failures_aside();
         TRAPS.iter().for_each(|trap| runner.never_takes_for_green(trap));
         if !runner.script.contains("mocha") {
-            runner.never_takes_for_green("it('has no snapshot yet', () => { expect(1).toMatchSnapshot(); });");
+            runner
+                .never_takes_for_green("it('has no snapshot yet', () => { expect(1).toMatchSnapshot(); });");
         }
     }
 }
@@ -106,7 +116,9 @@ fn tests_that_run_from_build_output_cover_the_source_and_see_each_change() {
     assert_eq!(report["projects"][0]["set_aside"], json!(["src/fees.test.js::wrong"]), "{report:#}");
     assert_eq!(report["baseline"]["coverage"], 75.0);
     let patch = greenkeep.write("fix.patch", &repo.patch(&[("src/fees.js", "return 5", "return 6")]));
-    greenkeep.run(&["gate", repo.path(), "--patch", patch.to_str().unwrap()]).says("src/fees.test.js::flat fails");
+    greenkeep
+        .run(&["gate", repo.path(), "--patch", patch.to_str().unwrap()])
+        .says("src/fees.test.js::flat fails");
 }
 
 #[test]
@@ -116,5 +128,8 @@ fn a_test_that_reads_the_source_as_text_passes_without_the_counters() {
                  it('flat', () => assert.equal(fee(1), 5));\n\
                  it('short', () => assert.ok(fee(200) && String(fee).length < 80));\n";
     let report = with_node().report(&["findings", node_test().project(tests).path(), "--only=untested"]);
-    assert_eq!(report["baseline"], json!({"status": "green", "passed": 2, "coverage": 75.0, "cached": false}));
+    assert_eq!(
+        report["baseline"],
+        json!({"status": "green", "passed": 2, "coverage": 75.0, "cached": false})
+    );
 }

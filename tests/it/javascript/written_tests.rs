@@ -91,7 +91,8 @@ fn slow_a_first_test_file_merges_with_the_recorded_values_and_a_script_to_run_it
     let prompt = api.seen_for("test writer")[0].text.to_lowercase();
     assert!(prompt.contains("the runner is node:test") && !prompt.contains("pytest"), "{prompt}");
     let review = &api.seen_for("reviewer")[0].text;
-    for words in ["it asserts nothing", "reads the clock`: it varies", "it changes fee.txt in the repository"] {
+    for words in ["it asserts nothing", "reads the clock`: it varies", "it changes fee.txt in the repository"]
+    {
         assert!(review.contains(words), "{words} is not in {review}");
     }
 }
@@ -109,14 +110,17 @@ fn slow_each_runner_gets_tests_in_its_own_style_and_none_that_could_disturb_the_
     ] {
         let check = |actual, expected| check.replace("ACTUAL", actual).replace("EXPECTED", expected);
         let file = |name, module, check| {
-            format!("{prelude}import {{ {name} }} from '../src/{module}.js';\n\nit('{name}', () => {{\n  {check};\n}});\n")
+            format!(
+                "{prelude}import {{ {name} }} from '../src/{module}.js';\n\nit('{name}', () => {{\n  {check};\n}});\n"
+            )
         };
         let repo = npm_project(json!({"scripts": {"test": script}, "devDependencies": packages}))
             .file("src/fees.js", FEES)
             .file("src/tax.js", "export const tax = () => 19;\n")
             .file("test/tax.spec.js", &file("tax", "tax", check("tax()", "19")));
         let sound = file("fee", "fees", check("[fee(0), fee(99), fee(100)]", "[]"));
-        let (outcome, api) = outcome_of(&repo, &[&format!("{sound}Object.assign(globalThis, {{ fee }});\n"), &sound]);
+        let (outcome, api) =
+            outcome_of(&repo, &[&format!("{sound}Object.assign(globalThis, {{ fee }});\n"), &sound]);
 
         assert_eq!((&outcome["result"], &outcome["attempts"]), (&json!("merged"), &json!(2)), "{outcome:#}");
         let added = added_lines(&outcome);

@@ -190,9 +190,7 @@ impl<'a> Draft<'a> {
                 self.tests.steadiness(&self.tests.tree(&self.text)?, &self.ids(recorded))?;
             // Of tests that disturb each other, the first was recorded undisturbed, and may do well alone.
             let spared = usize::from(round == 0 && unsteady.len() > 1);
-            let why = |said| {
-                format!("it varies with order, variables, or {}: {said}", kit.what_varies())
-            };
+            let why = |said| format!("it varies with order, variables, or {}: {said}", kit.what_varies());
             self.drop(
                 unsteady.iter().skip(spared).map(|(id, said)| (kit.name_in(id).to_owned(), why(said))),
             )?;

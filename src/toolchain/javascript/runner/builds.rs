@@ -16,7 +16,12 @@ pub struct Build {
 }
 
 /// In order: the workspaces that a package uses, and then its own. `preparations` are what its test script does first.
-pub fn before(tree: &Tree, package: &Package, invocation: &Invocation, preparations: Vec<String>) -> Vec<Build> {
+pub fn before(
+    tree: &Tree,
+    package: &Package,
+    invocation: &Invocation,
+    preparations: Vec<String>,
+) -> Vec<Build> {
     let is_near = |path: &&String| {
         let folder = &path[..path.rfind('/').map_or(0, |slash| slash + 1)];
         test_files::is_runner_settings(path) && package.folder.starts_with(folder)
@@ -86,15 +91,17 @@ fn is_imported_as_built(tree: &Tree, package: &Package, settings: &str) -> bool 
 fn tests_use_output(tree: &Tree, package: &Package, invocation: &Invocation, settings: &str) -> bool {
     let tests: String = tree.tests_in(&package.folder).map(tree.read).collect();
     let is_named = |name: &str| {
-        let is_argument = |word: &String| word.trim_start_matches(['"', '\'', '.', '/']).split('/').next() == Some(name);
+        let is_argument =
+            |word: &String| word.trim_start_matches(['"', '\'', '.', '/']).split('/').next() == Some(name);
         let is_spec = |line: &str| line.contains("spec") && line.contains(&format!("{name}/"));
         invocation.arguments.iter().any(is_argument)
             || settings.lines().any(is_spec)
             || ["./", "../", "../../"].iter().any(|up| mentions(&tests, &format!("{up}{name}")))
     };
     let imports_own_name = package.manifest.name.as_deref().is_some_and(|name| mentions(&tests, name));
-    let imports_own_folder = ["'..'", "'../'", "\"..\"", "\"../\""].iter().any(|import| tests.contains(import))
-        && tree.tests_in(&package.folder).any(|path| path[package.folder.len()..].starts_with("test"));
+    let imports_own_folder =
+        ["'..'", "'../'", "\"..\"", "\"../\""].iter().any(|import| tests.contains(import))
+            && tree.tests_in(&package.folder).any(|path| path[package.folder.len()..].starts_with("test"));
     outputs(tree, package).any(is_named)
         || (imports_own_name || imports_own_folder) && is_imported_as_built(tree, package, settings)
 }

@@ -7,7 +7,6 @@ use std::ops::RangeInclusive;
 
 use tree_sitter::Node;
 
-use crate::toolchain::javascript::syntax::tree::parse;
 use crate::toolchain::syntax::Splice;
 
 #[rustfmt::skip]
@@ -18,7 +17,8 @@ const NO_CODE: &[&str] = &[
 /// They take effect before the first statement around them, and nothing may part a function from its overloads.
 const HOISTED: &[&str] = &["function_declaration", "generator_function_declaration", "import_statement"];
 const LISTS: &[&str] = &["program", "statement_block", "switch_case", "switch_default"];
-const WITH_A_BODY: &[&str] = &["do_statement", "for_in_statement", "for_statement", "while_statement", "with_statement"];
+const WITH_A_BODY: &[&str] =
+    &["do_statement", "for_in_statement", "for_statement", "while_statement", "with_statement"];
 /// The counter of the file itself.
 const LOADED: usize = 0;
 
@@ -41,7 +41,7 @@ enum Task<'a> {
 
 /// `None` if the file cannot be parsed. `number` tells its counters from those of other files.
 pub fn add(path: &str, source: &str, number: usize) -> Option<Counted> {
-    let tree = parse(path, source).ok()?;
+    let tree = Some(parse_raw(path, source)).filter(|tree| !tree.root_node().has_error())?;
     let root = tree.root_node();
     let is_typed = path.ends_with("ts") || path.ends_with("tsx");
     let global = if is_typed { "(globalThis as any)" } else { "/** @type {any} */ (globalThis)" };
@@ -105,6 +105,23 @@ pub fn add(path: &str, source: &str, number: usize) -> Option<Counted> {
     Some(Counted { text, statements })
 }
 
+/// Text with no path is read in the first dialect that fits.
+pub fn parse_raw(path: &str, source: &str) -> tree_sitter::Tree {
+    let parse = |language: tree_sitter::Language| {
+        let mut parser = tree_sitter::Parser::new();
+        parser.set_language(&language).expect("the grammar fits the parser");
+        parser.parse(source, None).expect("the parser has no time limit")
+    };
+    let typed = || parse(tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into());
+    let with_markup = || parse(tree_sitter_typescript::LANGUAGE_TSX.into());
+    match path.rsplit('.').next() {
+        Some("ts" | "mts" | "cts") => typed(),
+        Some("tsx") => with_markup(),
+        Some("") => Some(typed()).filter(|tree| !tree.root_node().has_error()).unwrap_or_else(with_markup),
+        _ => parse(tree_sitter_javascript::LANGUAGE.into()),
+    }
+}
+
 fn children(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).collect()
 }
@@ -138,7 +155,7 @@ mod tests {
 
     fn counted(path: &str, source: &str) -> (String, Vec<RangeInclusive<u32>>) {
         let Counted { text, statements } = add(path, source, 7).unwrap();
-        assert!(parse(path, &text).is_ok(), "{text}");
+        assert!(!parse_raw(path, &text).root_node().has_error(), "{text}");
         let text = text.replace("/** @type {any} */ (globalThis)", "").replace("(globalThis as any)", "");
         (text.replace(".__greenkeepRan?.(7, ", "C("), statements.into_iter().map(|it| it.lines).collect())
     }

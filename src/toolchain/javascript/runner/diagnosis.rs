@@ -7,8 +7,14 @@ use crate::toolchain::{Diagnosis, RunEnding, TestRun};
 
 /// Words of an error, and what to do about it. The first that fits is taken.
 const HINTS: &[(&[&str], &str)] = &[
-    (&["Unexpected .only", "`.only` forbidden"], "remove the `.only`, which keeps the other tests from running"),
-    (&["obsolete", "Obsolete snapshots"], "remove the obsolete snapshots with the runner's `-u`, and commit that"),
+    (
+        &["Unexpected .only", "`.only` forbidden"],
+        "remove the `.only`, which keeps the other tests from running",
+    ),
+    (
+        &["obsolete", "Obsolete snapshots"],
+        "remove the obsolete snapshots with the runner's `-u`, and commit that",
+    ),
     (
         &["was not written", "Snapshot `", "toMatchSnapshot", "ERR_INVALID_STATE"],
         "bring the snapshots up to date and commit them; greenkeep never writes one",
@@ -22,7 +28,13 @@ const HINTS: &[(&[&str], &str)] = &[
         "a package needs its install script, which greenkeep does not run; run it with `setup`",
     ),
     (
-        &["Cannot find module", "Cannot find package", "Failed to resolve", "Failed to load url", ": not found"],
+        &[
+            "Cannot find module",
+            "Cannot find package",
+            "Failed to resolve",
+            "Failed to load url",
+            ": not found",
+        ],
         "declare the missing package in package.json, or make the missing file with `setup`",
     ),
     (&["ECONNREFUSED"], "the tests need a server; set `commands.test` to those that do not"),
@@ -33,10 +45,15 @@ const HINTS: &[(&[&str], &str)] = &[
 
 pub fn diagnose(run: &TestRun) -> Diagnosis {
     let mut counts = BTreeMap::<&str, usize>::new();
-    run.tests.values().flat_map(|test| &test.message).for_each(|message| *counts.entry(message).or_default() += 1);
+    run.tests
+        .values()
+        .flat_map(|test| &test.message)
+        .for_each(|message| *counts.entry(message).or_default() += 1);
     let commonest = counts.into_iter().max_by_key(|(_, count)| *count).map(|(message, _)| message);
     let (error, general_hint) = match &run.ending {
-        RunEnding::Finished => (commonest.unwrap_or_default(), "fix them, or leave them out with `commands.test`"),
+        RunEnding::Finished => {
+            (commonest.unwrap_or_default(), "fix them, or leave them out with `commands.test`")
+        }
         RunEnding::Incomplete(why) | RunEnding::Broken(why) => {
             (why.as_str(), "make the test script pass, or set `commands.test`")
         }

@@ -67,7 +67,10 @@ impl Harness {
 
     /// Readies it for the next start of a runner. The trace goes on.
     pub fn ask(&self, wishes: &Wishes) -> Result<()> {
-        anyhow::ensure!(self.folder.canonicalize()? == self.folder, "the tests have moved greenkeep's scripts");
+        anyhow::ensure!(
+            self.folder.canonicalize()? == self.folder,
+            "the tests have moved greenkeep's scripts"
+        );
         for name in ["results.jsonl", "request.json"] {
             let _ = fs_err::remove_file(self.folder.join(name));
         }

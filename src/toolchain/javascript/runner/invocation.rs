@@ -71,7 +71,8 @@ impl Invocation {
     /// The runner that a command's words start, if any. `exported` are assignments that came before it.
     pub fn find(exported: &[&str], words: &[&str], folder: Option<String>) -> Option<Self> {
         let start = words.iter().position(|word| !words::is_assignment(word))?;
-        let (at, (framework, length)) = (start..words.len()).find_map(|at| Some((at, runner_at(&words[at..])?)))?;
+        let (at, (framework, length)) =
+            (start..words.len()).find_map(|at| Some((at, runner_at(&words[at..])?)))?;
         let is_one_of = |names: &[&str], at: usize| names.contains(&words::file_name(words[at]).as_str());
         let launcher = (start..at).find(|at| is_one_of(LAUNCHERS, *at)).unwrap_or(at);
         if launcher > start && !is_one_of(WRAPPERS, start) {
@@ -147,7 +148,11 @@ impl Invocation {
                 file("--require", "mocha.cjs")?
             ),
             Framework::Node => {
-                format!("{} {}", file("--require", "node-preload.cjs")?, file("--test-reporter", "node-reporter.mjs")?)
+                format!(
+                    "{} {}",
+                    file("--require", "node-preload.cjs")?,
+                    file("--test-reporter", "node-reporter.mjs")?
+                )
             }
         };
         let (program, arguments) = (self.program.join(" "), self.arguments.join(" "));
@@ -162,7 +167,8 @@ impl Invocation {
 impl fmt::Display for Invocation {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let variables = self.variables.iter().map(|(name, value)| format!("{name}={value}"));
-        let words: Vec<String> = variables.chain(self.program.iter().chain(&self.arguments).cloned()).collect();
+        let words: Vec<String> =
+            variables.chain(self.program.iter().chain(&self.arguments).cloned()).collect();
         formatter.write_str(&words.join(" "))
     }
 }

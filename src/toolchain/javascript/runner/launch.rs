@@ -26,7 +26,11 @@ pub struct Launch<'a> {
 }
 
 impl<'a> Launch<'a> {
-    pub fn new(javascript: &'a JavaScript, request: &'a TestRequest, files: &'a BTreeSet<String>) -> Result<Self> {
+    pub fn new(
+        javascript: &'a JavaScript,
+        request: &'a TestRequest,
+        files: &'a BTreeSet<String>,
+    ) -> Result<Self> {
         let access = if request.isolated { Access::Isolated } else { Access::Test };
         let harness = Harness::install(&javascript.context)?;
         Ok(Self { javascript, request, harness, files, access, started: Instant::now() })
@@ -41,7 +45,9 @@ impl<'a> Launch<'a> {
             }
             let output = match line {
                 Some(line) => self.in_shell(folder, line)?.run()?,
-                None => self.prepare(self.javascript.manager(self.access)?.args(["run", "test"]), folder).run()?,
+                None => {
+                    self.prepare(self.javascript.manager(self.access)?.args(["run", "test"]), folder).run()?
+                }
             };
             note(run, &output);
             if let Some(ending) = results::stopped(&id, &output) {
@@ -125,7 +131,9 @@ impl<'a> Launch<'a> {
             let given = context.variable("NODE_OPTIONS").filter(|_| !request.isolated);
             let options = own.map(|(_, value)| value.as_str()).or(given).unwrap_or_default();
             let trace = serde_json::to_string(&self.harness.folder.join("trace.cjs"))?;
-            command = command.env("GREENKEEP_TRACE", "1").env("NODE_OPTIONS", format!("--require {trace} {options}"));
+            command = command
+                .env("GREENKEEP_TRACE", "1")
+                .env("NODE_OPTIONS", format!("--require {trace} {options}"));
         }
         if invocation.framework == Framework::Vitest {
             let vitest = self.javascript.installed_package(&suite.folder, "vitest");
@@ -133,7 +141,8 @@ impl<'a> Launch<'a> {
         }
         let output = command.run()?;
         let records = self.harness.records("results.jsonl");
-        let mut run = results::read(invocation.framework.name(), records, &output, request.stop_at_first_failure);
+        let mut run =
+            results::read(invocation.framework.name(), records, &output, request.stop_at_first_failure);
         if !checks_types && request.stop_at_first_failure {
             excuse_type_errors(&mut run);
         }

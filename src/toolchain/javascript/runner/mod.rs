@@ -17,11 +17,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-pub(super) use harness::stamp;
+pub(super) use counters::parse_raw;
 pub(super) use invocation::{Framework, Invocation};
+pub(super) use suites::declared;
 pub(super) use test_files::is_runner_settings;
 
 use super::JavaScript;
+use crate::base::text;
 use crate::toolchain::{RunEnding, TestRequest, TestRun, TestRunner};
 use launch::Launch;
 use suites::{Suites, Tree};
@@ -32,7 +34,8 @@ impl TestRunner for JavaScript {
         let files = self.files_now()?;
         let suites = self.with_tree(&files, |tree| self.suites_of(tree))?;
         let launch = Launch::new(self, request, &files)?;
-        let mut run = TestRun { is_opaque: suites.known.is_empty() && !suites.opaque.is_empty(), ..TestRun::default() };
+        let mut run =
+            TestRun { is_opaque: suites.known.is_empty() && !suites.opaque.is_empty(), ..TestRun::default() };
         // Such a command may also lint, so it never judges a mutant in place of a test, and never sees the counters.
         if request.only.is_none() || run.is_opaque {
             launch.opaque(&suites.opaque, &mut run)?;
@@ -43,7 +46,8 @@ impl TestRunner for JavaScript {
             launch.known(&suites.known, request, &mut run)?;
         }
 
-        let collected = run.tests.keys().filter_map(|id| id.split("::").next()).filter(|path| files.contains(*path));
+        let collected =
+            run.tests.keys().filter_map(|id| id.split("::").next()).filter(|path| files.contains(*path));
         // Vitest lets a module hold its own tests.
         let is_module = |path: &str| self.read_now(path).contains("import.meta.vitest");
         let mut tests: BTreeSet<&str> = collected.collect();
@@ -59,17 +63,23 @@ impl TestRunner for JavaScript {
     }
 
     fn is_defined_by(&self, path: &str) -> bool {
-        let suites = self.files_now().and_then(|files| self.with_tree(&files, |tree| self.suites_of(tree)));
-        let Ok(Suites { known, opaque }) = suites else { return true };
+        let Ok(Suites { known, opaque }) = self.base_suites() else { return true };
         let builds = known.iter().flat_map(|suite| &suite.builds).map(|build| build.line.clone());
         let commands = known.iter().map(|suite| suite.invocation.to_string()).chain(builds);
-        let commands: Vec<String> = commands.chain(opaque.into_iter().filter_map(|suite| suite.line)).collect();
+        let commands: Vec<String> =
+            commands.chain(opaque.into_iter().filter_map(|suite| suite.line)).collect();
         self.context.folder.owns(path) && test_files::defines_tests(path, &commands.join(" "))
     }
 }
 
 impl JavaScript {
-    fn run_traced(&self, launch: &Launch, suites: &Suites, files: &BTreeSet<String>, run: &mut TestRun) -> Result<()> {
+    fn run_traced(
+        &self,
+        launch: &Launch,
+        suites: &Suites,
+        files: &BTreeSet<String>,
+        run: &mut TestRun,
+    ) -> Result<()> {
         let request = launch.request;
         let plain = TestRequest { coverage: false, ..request.clone() };
         let before = run.clone();
@@ -97,7 +107,7 @@ impl JavaScript {
     }
 
     /// The project's files in the work tree, but for those that git ignores.
-    pub(super) fn files_now(&self) -> Result<BTreeSet<String>> {
+    fn files_now(&self) -> Result<BTreeSet<String>> {
         let checkout = &self.context.checkout;
         let mut files = checkout.files()?.clone();
         for path in checkout.differing()? {
@@ -107,25 +117,61 @@ impl JavaScript {
                 files.remove(&path);
             }
         }
-        files.retain(|path| self.context.folder.owns(path) && !path.split('/').any(|part| part == "node_modules"));
+        files.retain(|path| {
+            self.context.folder.owns(path) && !path.split('/').any(|part| part == "node_modules")
+        });
         Ok(files)
     }
 
     /// Empty if the file cannot be read.
-    pub(super) fn read_now(&self, path: &str) -> String {
+    fn read_now(&self, path: &str) -> String {
         self.context.checkout.read_lossy(path).ok().flatten().unwrap_or_default()
     }
 
-    pub(super) fn with_tree<T>(&self, files: &BTreeSet<String>, work: impl FnOnce(&Tree) -> T) -> Result<T> {
+    fn with_tree<T>(&self, files: &BTreeSet<String>, work: impl FnOnce(&Tree) -> T) -> Result<T> {
         let committed = self.context.checkout.files()?;
-        Ok(work(&Tree { packages: &self.project.packages, files, committed, read: &|path| self.read_now(path) }))
+        Ok(work(&Tree {
+            packages: &self.project.packages,
+            files,
+            committed,
+            read: &|path| self.read_now(path),
+        }))
     }
 
-    pub(super) fn suites_of(&self, tree: &Tree) -> Suites {
-        match self.context.settings.commands.as_ref().and_then(|commands| commands.test.as_deref()) {
+    fn given_command(&self) -> Option<&str> {
+        self.context.settings.commands.as_ref()?.test.as_deref()
+    }
+
+    /// Whether the owner or a script says how to run the tests.
+    pub(super) fn names_its_tests(&self) -> bool {
+        let has_script = |package| suites::scripts(package).get("test").is_some();
+        self.given_command().is_some() || self.project.packages.iter().any(has_script)
+    }
+
+    pub(super) fn runner_stamp(&self) -> String {
+        format!("{} {:?}", harness::stamp(), self.given_command())
+    }
+
+    /// In words for the owner. `None` if there are no tests.
+    pub(super) fn test_commands(&self) -> Option<String> {
+        let suites = self.base_suites().ok()?;
+        let known = suites.known.iter().map(|suite| suite.invocation.to_string());
+        let opaque =
+            suites.opaque.iter().map(|suite| suite.line.as_deref().unwrap_or("the test script").to_owned());
+        let commands: BTreeSet<String> = known.chain(opaque).collect();
+        (!commands.is_empty()).then(|| text::list(commands, 3))
+    }
+
+    pub(super) fn base_suites(&self) -> Result<Suites> {
+        let mut files = self.context.checkout.files()?.clone();
+        files.retain(|path| self.context.folder.owns(path));
+        self.with_tree(&files, |tree| self.suites_of(tree))
+    }
+
+    fn suites_of(&self, tree: &Tree) -> Suites {
+        match self.given_command() {
             Some(line) if line.trim().is_empty() => Suites::default(),
             given => tree.suites(given),
         }
     }
 }
-

@@ -96,7 +96,12 @@ mod tests {
         ];
         for (lines, code, ending) in cases {
             let records = lines.iter().map(|line| serde_json::from_str(line).unwrap()).collect();
-            let output = Output { status: Status::Exited(code), stdout: vec![], stderr: vec![], elapsed: Duration::ZERO };
+            let output = Output {
+                status: Status::Exited(code),
+                stdout: vec![],
+                stderr: vec![],
+                elapsed: Duration::ZERO,
+            };
             let run = read("jest", records, &output, false);
             assert!(format!("{:?}", run.ending).starts_with(ending), "{lines:?}: {:?}", run.ending);
             assert_eq!(run.is_green(), code == 0 && ending == "Finished");

@@ -16,7 +16,8 @@ const CHECKERS: &[&str] = &[
     "size-limit", "standard", "stylelint", "svelte-check", "ts-standard", "tsd", "tslint", "vue-tsc", "xo",
     "cypress", "karma", "playwright",
 ];
-const CHECKING_SCRIPTS: &[&str] = &["check", "fmt", "format", "lint", "prettier", "style", "typecheck", "types"];
+const CHECKING_SCRIPTS: &[&str] =
+    &["check", "fmt", "format", "lint", "prettier", "style", "typecheck", "types"];
 /// After a known runner, these are taken to run more tests.
 const OTHER_RUNNERS: &[&str] = &["ava", "jasmine", "node", "tap", "tape", "ts-node", "tsx", "uvu"];
 const MANAGERS: &[&str] = &["npm", "pnpm", "yarn", "bun"];
@@ -110,18 +111,24 @@ impl Scripts<'_> {
         if ["run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently"].contains(&program) {
             let patterns = arguments.iter().map(|word| unquote(word));
             let named = patterns.flat_map(|pattern| {
-                let prefixed = |manager: &&str| pattern.strip_prefix(&format!("{manager}:")).map(str::to_owned);
+                let prefixed =
+                    |manager: &&str| pattern.strip_prefix(&format!("{manager}:")).map(str::to_owned);
                 let pattern = MANAGERS.iter().find_map(prefixed).unwrap_or(pattern.clone());
                 let start = pattern.trim_end_matches('*').to_owned();
-                self.0.keys().filter(move |name| **name == pattern || start != pattern && name.starts_with(&start))
+                self.0
+                    .keys()
+                    .filter(move |name| **name == pattern || start != pattern && name.starts_with(&start))
             });
             return Some(named.map(|name| (name.clone(), &arguments[..0])).collect());
         }
-        let is_manager = MANAGERS.contains(&program) || program == "node" && arguments.first() == Some(&"--run");
+        let is_manager =
+            MANAGERS.contains(&program) || program == "node" && arguments.first() == Some(&"--run");
         if !is_manager || delegates(program, arguments, false) {
             return None;
         }
-        let at = arguments.iter().position(|word| !word.starts_with('-') && !["run", "run-script"].contains(word))?;
+        let at = arguments
+            .iter()
+            .position(|word| !word.starts_with('-') && !["run", "run-script"].contains(word))?;
         let name = Some(unquote(arguments[at])).filter(|name| name != "t").unwrap_or("test".to_owned());
         self.0.contains_key(&name).then(|| vec![(name, &arguments[at + 1..])])
     }
@@ -148,7 +155,8 @@ fn program<'a, 'b>(words: &'a [&'b str]) -> Option<(String, &'a [&'b str])> {
 fn delegates(program: &str, arguments: &[&str], has_moved: bool) -> bool {
     let mut own = arguments.iter().take_while(|word| **word != "--");
     let names_workspaces = own.any(|word| WORKSPACE_WORDS.contains(&word.split('=').next().unwrap_or(word)));
-    ["turbo", "lerna", "nx"].contains(&program) || MANAGERS.contains(&program) && (has_moved || names_workspaces)
+    ["turbo", "lerna", "nx"].contains(&program)
+        || MANAGERS.contains(&program) && (has_moved || names_workspaces)
 }
 
 fn is_check(program: &str, arguments: &[&str]) -> bool {
@@ -173,10 +181,22 @@ mod tests {
     fn the_runner_is_found_without_its_wrappers() {
         for (line, found) in [
             ("c8 --reporter=lcov mocha -R dot 'test/**/*.js'", "mocha -R dot 'test/**/*.js'"),
-            ("eslint . && tsc --noEmit && vitest --watch --coverage --project unit", "vitest run --project unit"),
-            ("cross-env A=\"b c\" npx jest --watchAll --bail 1 -u --env=node | tee log", "A=b c jest --env=node"),
-            ("node --no-warnings node_modules/jest/bin/jest.js", "node --no-warnings node_modules/jest/bin/jest.js"),
-            ("nyc node --import tsx --test --test-reporter spec a/*.ts > log", "node --import tsx --test a/*.ts"),
+            (
+                "eslint . && tsc --noEmit && vitest --watch --coverage --project unit",
+                "vitest run --project unit",
+            ),
+            (
+                "cross-env A=\"b c\" npx jest --watchAll --bail 1 -u --env=node | tee log",
+                "A=b c jest --env=node",
+            ),
+            (
+                "node --no-warnings node_modules/jest/bin/jest.js",
+                "node --no-warnings node_modules/jest/bin/jest.js",
+            ),
+            (
+                "nyc node --import tsx --test --test-reporter spec a/*.ts > log",
+                "node --import tsx --test a/*.ts",
+            ),
             ("export TZ=UTC; dotenv -e .env.test -- mocha || true", "TZ=UTC dotenv -e .env.test -- mocha"),
             ("react-scripts test --coverage", "react-scripts test"),
             ("prettier --check jest && yarn jest", "jest"),
@@ -195,7 +215,10 @@ mod tests {
             ("unit", "mocha lib"),
             ("test:all", "pnpm -r test"),
         ];
-        assert_eq!(steps(&scripts)[..4], ["rm -rf lib", "tsc", "tests: A=1 mocha lib --grep x", "workspaces"]);
+        assert_eq!(
+            steps(&scripts)[..4],
+            ["rm -rf lib", "tsc", "tests: A=1 mocha lib --grep x", "workspaces"]
+        );
         assert_eq!(steps(&[("test", "vitest bench && rm -rf .cache/jest")]), ["rm -rf .cache/jest"]);
         assert!(steps(&[("test", "echo \"Error: no test specified\" && exit 1")]).is_empty());
     }

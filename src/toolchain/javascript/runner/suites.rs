@@ -54,9 +54,11 @@ impl Tree<'_> {
     pub fn suites(&self, given: Option<&str>) -> Suites {
         let mut suites = Suites::default();
         let Some((root, members)) = self.packages.split_first() else { return suites };
-        let steps = given.map_or_else(|| scripts(root).steps("test"), |line| scripts(root).steps_of_line(line));
+        let steps =
+            given.map_or_else(|| scripts(root).steps("test"), |line| scripts(root).steps_of_line(line));
         let has_script = given.is_some() || scripts(root).get("test").is_some();
-        let is_left_to_members = !has_script && members.iter().any(|member| scripts(member).get("test").is_some());
+        let is_left_to_members =
+            !has_script && members.iter().any(|member| scripts(member).get("test").is_some());
         if !is_left_to_members && !steps.contains(&Step::Workspaces) {
             self.add(&mut suites, root, steps, given, &[]);
             return suites;
@@ -77,7 +79,14 @@ impl Tree<'_> {
         suites
     }
 
-    fn add(&self, suites: &mut Suites, package: &Package, steps: Vec<Step>, given: Option<&str>, foreign: &[String]) {
+    fn add(
+        &self,
+        suites: &mut Suites,
+        package: &Package,
+        steps: Vec<Step>,
+        given: Option<&str>,
+        foreign: &[String],
+    ) {
         let folder = &package.folder;
         let opaque = |line| OpaqueSuite { folder: folder.clone(), line };
         let mut found = Vec::new();
@@ -118,7 +127,8 @@ impl Tree<'_> {
             tests.iter().copied().filter(move |path| mentions(&(self.read)(path), module))
         };
         let imported = Framework::ALL.into_iter().find(|framework| importing(*framework).next().is_some());
-        let framework = imported.or(self.declared(package).filter(|_| !has_script && !tests.is_empty()))?;
+        let framework =
+            imported.or(declared(package, &self.packages[0]).filter(|_| !has_script && !tests.is_empty()))?;
         let files = importing(framework).filter(|_| framework == Framework::Node);
         let words = files.filter_map(|path| {
             Some(shlex::try_quote(&format!("./{}", &path[package.folder.len()..])).ok()?.into_owned())
@@ -126,19 +136,19 @@ impl Tree<'_> {
         Some(Invocation::plain(framework, words.collect()))
     }
 
-    /// The runner that a package, or the root, depends on.
-    pub fn declared(&self, package: &Package) -> Option<Framework> {
-        let declares = |package: &Package| {
-            Framework::ALL.into_iter().find(|framework| package.manifest.depends_on(framework.name()))
-        };
-        declares(package).or_else(|| declares(self.packages.first()?))
-    }
-
     /// The source files below a folder that are named or placed like tests.
     pub fn tests_in<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = &'a str> {
         let below = self.files.iter().map(String::as_str).filter(move |path| path.starts_with(folder));
         below.filter(|path| test_files::is_source(path) && test_files::looks_like_test(path))
     }
+}
+
+/// The runner that a package, or else the root, depends on.
+pub fn declared(package: &Package, root: &Package) -> Option<Framework> {
+    let declares = |package: &Package| {
+        Framework::ALL.into_iter().find(|framework| package.manifest.depends_on(framework.name()))
+    };
+    declares(package).or_else(|| declares(root))
 }
 
 pub fn scripts(package: &Package) -> Scripts<'_> {

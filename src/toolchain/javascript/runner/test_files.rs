@@ -12,12 +12,14 @@ const HELPER_FOLDERS: &[&str] = &["__fixtures__", "__mocks__", "__snapshots__", 
 const TEST_FOLDERS: &[&str] = &["spec", "specs", "test", "testing", "tests"];
 const RUNNER_SETTINGS: &[&str] =
     &[".mocharc.", "jest.config.", "node.config.", "vite.config.", "vitest.config.", "vitest.workspace."];
-const SET_UP_FILES: &[&str] = &["jest.setup.", "setupTests.", "test-setup.", "vitest-setup.", "vitest.setup."];
+const SET_UP_FILES: &[&str] =
+    &["jest.setup.", "setupTests.", "test-setup.", "vitest-setup.", "vitest.setup."];
 /// They decide how the tests' code is compiled.
 const COMPILER_SETTINGS: &[&str] = &[".babelrc", ".swcrc", "babel.config.", "tsconfig."];
 
 pub fn is_source(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(stem, extension)| EXTENSIONS.contains(&extension) && !stem.ends_with(".d"))
+    path.rsplit_once('.')
+        .is_some_and(|(stem, extension)| EXTENSIONS.contains(&extension) && !stem.ends_with(".d"))
 }
 
 pub fn looks_like_test(path: &str) -> bool {
@@ -47,9 +49,11 @@ pub fn among<'a>(all: &BTreeSet<String>, collected: impl Iterator<Item = &'a str
     let mut files: BTreeSet<String> = collected.map(str::to_owned).collect();
     let mut folders = BTreeSet::from(["test/", "tests/"].map(|name| format!("{root}{name}")));
     for path in all {
-        let names = if files.contains(path) { &[HELPER_FOLDERS, TEST_FOLDERS][..] } else { &[HELPER_FOLDERS] };
+        let names =
+            if files.contains(path) { &[HELPER_FOLDERS, TEST_FOLDERS][..] } else { &[HELPER_FOLDERS] };
         let above = path.match_indices('/').map(|(slash, _)| &path[..slash]);
-        let named = above.filter(|folder| names.concat().contains(&folder.rsplit('/').next().unwrap_or(folder)));
+        let named =
+            above.filter(|folder| names.concat().contains(&folder.rsplit('/').next().unwrap_or(folder)));
         folders.extend(named.map(|folder| format!("{folder}/")));
     }
     let serves_tests = |path: &&String| {
@@ -68,7 +72,8 @@ mod tests {
 
     #[test]
     fn snapshots_helpers_and_settings_are_test_code_and_a_shipped_folder_is_not() {
-        let tests = ["a/spec/one.js", "a/spec/helper.js", "src/__mocks__/fs.js", "b.js.snapshot", "jest.config.ts"];
+        let tests =
+            ["a/spec/one.js", "a/spec/helper.js", "src/__mocks__/fs.js", "b.js.snapshot", "jest.config.ts"];
         let source = ["src/testing/render.js", "src/contest.js", "vite.config.ts"];
         let all = tests.iter().chain(&source).map(|path| (*path).to_owned()).collect();
         let found = among(&all, ["a/spec/one.js"].into_iter(), "");

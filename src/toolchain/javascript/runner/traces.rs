@@ -75,7 +75,8 @@ impl<'a> Traced<'a> {
         for record in harness.records("trace.jsonl") {
             match record {
                 Record::Ran(test, counters) => {
-                    if run.tests.get(&test).map_or(test.is_empty(), |test| test.status != TestStatus::Skipped) {
+                    if run.tests.get(&test).map_or(test.is_empty(), |test| test.status != TestStatus::Skipped)
+                    {
                         let test = builder.test(&test);
                         counters.into_iter().for_each(|counter| ran.entry(counter).or_default().push(test));
                     }

@@ -23,7 +23,8 @@ pub fn file_name(word: &str) -> String {
 }
 
 pub fn is_assignment(word: &str) -> bool {
-    let is_name = |name: &str| name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
+    let is_name =
+        |name: &str| name.chars().all(|character| character.is_ascii_alphanumeric() || character == '_');
     word.split_once('=').is_some_and(|(name, _)| !name.is_empty() && is_name(name))
 }
 
@@ -42,7 +43,9 @@ fn split<'a>(text: &'a str, separators: &[&str]) -> Vec<&'a str> {
             ')' => depth = depth.saturating_sub(1),
             _ if depth > 0 => {}
             _ => {
-                if let Some(separator) = separators.iter().find(|separator| text[at..].starts_with(**separator)) {
+                if let Some(separator) =
+                    separators.iter().find(|separator| text[at..].starts_with(**separator))
+                {
                     parts.push(&text[start..at]);
                     start = at + separator.len();
                 }

@@ -14,8 +14,16 @@ const DECLARATIONS: &[&str] =
 const HOOKS: &[&str] = &["after", "afterAll", "afterEach", "before", "beforeAll", "beforeEach"];
 const PLAIN_CLASSES: &[&str] = &["Date", "Error", "Map", "RegExp", "Set", "URL"];
 /// They last as long as their file, if the runner gives each file a world of its own.
-const MOCKS: &[&str] =
-    &["import", "jest.fn", "jest.mock", "jest.unstable_mockModule", "vi.fn", "vi.hoisted", "vi.mock", "vi.mocked"];
+const MOCKS: &[&str] = &[
+    "import",
+    "jest.fn",
+    "jest.mock",
+    "jest.unstable_mockModule",
+    "vi.fn",
+    "vi.hoisted",
+    "vi.mock",
+    "vi.mocked",
+];
 /// They change their first argument.
 const WRITERS: &[&str] = &[
     "Object.assign",
@@ -52,7 +60,8 @@ pub fn of(text: &str, is_isolated: bool) -> Vec<(u32, String)> {
     for node in descendants(file.root()) {
         let callee = file.callee(node);
         let is_import = node.kind() == "import_statement" || ["import", "require"].contains(&callee.as_str());
-        let module = node.child_by_field_name("source").or(arguments(node).first().copied()).filter(|_| is_import);
+        let module =
+            node.child_by_field_name("source").or(arguments(node).first().copied()).filter(|_| is_import);
         let module = module.and_then(|module| file.string(module)).unwrap_or_default();
         let name = module.rsplit('/').next().unwrap_or_default();
         if node.is_error() || node.is_missing() {
@@ -61,7 +70,9 @@ pub fn of(text: &str, is_isolated: bool) -> Vec<(u32, String)> {
             note(node, "`only` keeps other tests from running");
         } else if ["process.abort", "process.exit", "process.kill"].contains(&callee.as_str()) {
             note(node, "it ends the runner's process");
-        } else if module.starts_with('.') && [name, &format!("{name}.js")].iter().any(|name| TEST_NAMES.matches(name)) {
+        } else if module.starts_with('.')
+            && [name, &format!("{name}.js")].iter().any(|name| TEST_NAMES.matches(name))
+        {
             note(node, "it loads another test file");
         } else if !is_isolated && changes_what_is_shared(&file, node) {
             note(node, "it changes something that the other tests share");
@@ -74,7 +85,9 @@ pub fn of(text: &str, is_isolated: bool) -> Vec<(u32, String)> {
 
 fn is_harmless_on_load(file: &File, statement: Node, is_in_suite: bool, is_isolated: bool) -> bool {
     let is_plain = |node: Node| match node.kind() {
-        "call_expression" => file.callee(node) == "require" || is_isolated && MOCKS.contains(&file.callee(node).as_str()),
+        "call_expression" => {
+            file.callee(node) == "require" || is_isolated && MOCKS.contains(&file.callee(node).as_str())
+        }
         "new_expression" => PLAIN_CLASSES.contains(&file.field(node, "constructor")),
         "assignment_expression" | "augmented_assignment_expression" | "update_expression" | "class" => false,
         _ => file.field(node, "operator") != "delete",
@@ -95,28 +108,39 @@ fn is_harmless_on_load(file: &File, statement: Node, is_in_suite: bool, is_isola
 fn changes_what_is_shared(file: &File, node: Node) -> bool {
     let callee = file.callee(node);
     let (owner, method) = callee.rsplit_once('.').unwrap_or(("", &callee));
-    let reaches_the_runner = node.kind() == "this" || node.kind() == "member_expression" && file.text(node) == "require.cache";
+    let reaches_the_runner =
+        node.kind() == "this" || node.kind() == "member_expression" && file.text(node) == "require.cache";
     let is_lasting = LASTING_CALLS.contains(&method) && (owner.is_empty() || TOOLS.contains(&owner))
         || owner == "process" && ["on", "once"].contains(&method);
     let target = match node.kind() {
         "assignment_expression" | "augmented_assignment_expression" => node.child_by_field_name("left"),
         "update_expression" => node.child_by_field_name("argument"),
-        "unary_expression" if file.field(node, "operator") == "delete" => node.child_by_field_name("argument"),
+        "unary_expression" if file.field(node, "operator") == "delete" => {
+            node.child_by_field_name("argument")
+        }
         _ if WRITERS.contains(&callee.as_str()) => arguments(node).first().copied(),
         _ => None,
     };
-    reaches_the_runner || is_lasting || target.is_some_and(|target| !is_own(file, target, node.kind() != "call_expression"))
+    reaches_the_runner
+        || is_lasting
+        || target.is_some_and(|target| !is_own(file, target, node.kind() != "call_expression"))
 }
 
 /// Whether it is a variable of this file, or a part of a value that the file has made itself.
 fn is_own(file: &File, target: Node, may_rebind: bool) -> bool {
     let text = file.text(target);
-    let root = std::iter::successors(Some(target), |part| part.child_by_field_name("object")).last().unwrap_or(target);
+    let root = std::iter::successors(Some(target), |part| part.child_by_field_name("object"))
+        .last()
+        .unwrap_or(target);
     if text.contains("prototype") || text.contains("__proto__") || !is_name(root) {
         return root == target && matches!(root.kind(), "object" | "array");
     }
-    let is_fresh = |value: Node| matches!(value.kind(), "array" | "new_expression" | "object")
-        || value.kind() == "call_expression" && file.callee(value) != "require" && !file.callee(value).contains("Prototype");
+    let is_fresh = |value: Node| {
+        matches!(value.kind(), "array" | "new_expression" | "object")
+            || value.kind() == "call_expression"
+                && file.callee(value) != "require"
+                && !file.callee(value).contains("Prototype")
+    };
     let name = file.text(root);
     let given = |kind: &'static str, field: &'static str| {
         descendants(file.root()).filter(move |node| node.kind() == kind && file.field(*node, field) == name)
@@ -159,7 +183,11 @@ mod tests {
             ("it('a', function () { this.test.parent.parent.suites.pop(); });", false),
             ("it('a', () => { sinon.stub(Date, 'now'); });", false),
         ] {
-            assert_eq!([false, true].map(|is_isolated| of(line, is_isolated).is_empty()), [false, !always], "{line}");
+            assert_eq!(
+                [false, true].map(|is_isolated| of(line, is_isolated).is_empty()),
+                [false, !always],
+                "{line}"
+            );
         }
     }
 }

@@ -7,9 +7,11 @@ use serde_json::Value;
 
 use crate::base::text::without_bom;
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#""echo(\\.|[^"\\])*no test specified(\\.|[^"\\])*""#).expect("it is valid"));
-static SCRIPTS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""scripts"\s*:\s*\{(\s*)"#).expect("it is valid"));
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#""echo(\\.|[^"\\])*no test specified(\\.|[^"\\])*""#).expect("it is valid")
+});
+static SCRIPTS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""scripts"\s*:\s*\{(\s*)"#).expect("it is valid"));
 
 /// The manifest with its layout kept. `None` if that edit would change anything else.
 pub fn with_test_script(manifest: &str, line: &str) -> Option<String> {
@@ -40,9 +42,15 @@ mod tests {
     #[test]
     fn the_script_is_added_in_the_manifests_own_layout() {
         for (before, after) in [
-            ("{\r\n\t\"name\": \"a\"\r\n}\r\n", "{\r\n\t\"name\": \"a\",\r\n\t\"scripts\": {\r\n\t\t\"test\": \"t\"\r\n\t}\r\n}\r\n"),
+            (
+                "{\r\n\t\"name\": \"a\"\r\n}\r\n",
+                "{\r\n\t\"name\": \"a\",\r\n\t\"scripts\": {\r\n\t\t\"test\": \"t\"\r\n\t}\r\n}\r\n",
+            ),
             ("{\"scripts\": {\n  \"a\": \"b\"}}", "{\"scripts\": {\n  \"test\": \"t\",\n  \"a\": \"b\"}}"),
-            (r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#, r#"{"scripts": {"test": "t"}}"#),
+            (
+                r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#,
+                r#"{"scripts": {"test": "t"}}"#,
+            ),
         ] {
             assert_eq!(with_test_script(before, "t").as_deref(), Some(after));
         }

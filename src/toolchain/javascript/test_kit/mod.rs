@@ -17,9 +17,10 @@ use std::rc::Rc;
 use anyhow::{Result, bail};
 
 use super::JavaScript;
-use super::project::Package;
-use super::runner::{Framework, Invocation, is_runner_settings};
-use crate::toolchain::test_kit::{Function, Raised, Recording, Runner, Style, TestKit, Variables, WrittenTest};
+use super::runner::{Framework, Invocation, declared, is_runner_settings};
+use crate::toolchain::test_kit::{
+    Function, Raised, Recording, Runner, Style, TestKit, Variables, WrittenTest,
+};
 use crate::toolchain::{Linter, TestRun};
 use crate::work::{OldTests, Placement};
 use nodes::File;
@@ -42,33 +43,25 @@ impl Kit {
         self.javascript.context.checkout.read_base(path).ok().flatten().unwrap_or_default()
     }
 
-    fn package_of(&self, path: &str) -> &Package {
-        let packages = &self.javascript.project.packages;
-        let around = packages.iter().filter(|package| path.starts_with(&package.folder));
-        around.max_by_key(|package| package.folder.len()).unwrap_or(&packages[0])
-    }
-
     /// `None` if no runner that greenkeep knows would find it.
     fn home(&self, path: &str) -> Result<Option<Home>> {
-        let javascript = &self.javascript;
-        let mut files = javascript.context.checkout.files()?.clone();
-        files.retain(|path| javascript.context.folder.owns(path));
-        javascript.with_tree(&files, |tree| {
-            let suites = javascript.suites_of(tree);
-            if suites.known.is_empty() && suites.opaque.is_empty() {
-                let framework = tree.declared(self.package_of(path)).unwrap_or(Framework::Node);
-                return Some(Home { invocation: Invocation::plain(framework, Vec::new()), is_first: true });
-            }
-            let suite = suites.known.into_iter().find(|suite| suite.may_hold(path))?;
-            Some(Home { invocation: suite.invocation, is_first: false })
-        })
+        let project = &self.javascript.project;
+        let suites = self.javascript.base_suites()?;
+        if suites.known.is_empty() && suites.opaque.is_empty() {
+            let framework = declared(project.package_of(path), project.root()).unwrap_or(Framework::Node);
+            return Ok(Some(Home { invocation: Invocation::plain(framework, Vec::new()), is_first: true }));
+        }
+        let suite = suites.known.into_iter().find(|suite| suite.may_hold(path));
+        Ok(suite.map(|suite| Home { invocation: suite.invocation, is_first: false }))
     }
 
     fn habits(&self, placement: &Placement) -> Habits {
         let framework = self.home(&placement.path).ok().flatten().map(|home| home.invocation.framework);
         let files = self.javascript.context.checkout.files().ok();
-        let module = files.and_then(|files| placement::resolve(&placement.path, &placement.import_name, files));
-        let sample = placement.sample.as_ref().or(module).map(|path| self.read_base(path)).unwrap_or_default();
+        let module =
+            files.and_then(|files| placement::resolve(&placement.path, &placement.import_name, files));
+        let sample =
+            placement.sample.as_ref().or(module).map(|path| self.read_base(path)).unwrap_or_default();
         Habits::of(framework.unwrap_or(Framework::Node), &sample)
     }
 
@@ -76,7 +69,8 @@ impl Kit {
     fn isolates(&self, path: &str) -> bool {
         let Ok(Some(Home { invocation, .. })) = self.home(path) else { return false };
         let Ok(files) = self.javascript.context.checkout.files() else { return false };
-        let mut settings = files.iter().filter(|path| is_runner_settings(path)).map(|path| self.read_base(path));
+        let mut settings =
+            files.iter().filter(|path| is_runner_settings(path)).map(|path| self.read_base(path));
         match invocation.framework {
             Framework::Jest | Framework::Node => true,
             Framework::Mocha => false,
@@ -105,18 +99,27 @@ impl TestKit for Kit {
     fn place(&self, module: &str, _function: Option<&str>, suite: &TestRun) -> Result<Option<Placement>> {
         let Some(Home { invocation, is_first }) = self.home(module)? else { return Ok(None) };
         let files = self.javascript.context.checkout.files()?;
-        let package = &self.package_of(module).folder;
+        let package_of = |path: &str| self.javascript.project.package_of(path).folder.as_str();
+        let package = package_of(module);
         let tests = suite.passed().filter_map(|id| Some(id.split_once("::")?.0));
-        let tests = tests.filter(|path| suite.test_files.contains(path) && self.package_of(path).folder == *package);
+        let tests = tests.filter(|path| suite.test_files.contains(path) && package_of(path) == package);
         let sample = placement::sample(module, tests);
         let finds_tests_anywhere = matches!(invocation.framework, Framework::Vitest | Framework::Jest);
         let path = placement::path(module, package, sample, finds_tests_anywhere, files);
         let sample_text = sample.map(|path| self.read_base(path)).unwrap_or_default();
-        let import_name = placement::import_name(module, &path, &sample_text, invocation.framework == Framework::Node);
+        let import_name =
+            placement::import_name(module, &path, &sample_text, invocation.framework == Framework::Node);
         let manifest = format!("{}package.json", self.javascript.context.folder.root);
-        let with_script = || first_test::with_test_script(&self.read_base(&manifest), &invocation.to_string());
+        let with_script =
+            || first_test::with_test_script(&self.read_base(&manifest), &invocation.to_string());
         let manifest = is_first.then(with_script).flatten().map(|text| (manifest.clone(), text));
-        Ok(Some(Placement { path, import_name, manifest, sample: sample.map(str::to_owned), ..Placement::default() }))
+        Ok(Some(Placement {
+            path,
+            import_name,
+            manifest,
+            sample: sample.map(str::to_owned),
+            ..Placement::default()
+        }))
     }
 
     fn starter(&self, placement: &Placement, _: Style) -> String {
@@ -134,8 +137,11 @@ impl TestKit for Kit {
     fn related_files(&self, module: &str, source: &str, _: &Placement) -> Result<Vec<String>> {
         let files = self.javascript.context.checkout.files()?;
         let imports = File::parse(source).imports();
-        let mut related: Vec<String> =
-            imports.iter().filter_map(|import| placement::resolve(module, import.module, files)).cloned().collect();
+        let mut related: Vec<String> = imports
+            .iter()
+            .filter_map(|import| placement::resolve(module, import.module, files))
+            .cloned()
+            .collect();
         related.dedup();
         Ok(related)
     }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use tree_sitter::{Node, Tree};
 
-use crate::toolchain::javascript::syntax::tree::parse_raw;
+use crate::toolchain::javascript::runner::parse_raw;
 
 pub struct File<'a> {
     pub source: &'a str,
@@ -65,7 +65,8 @@ impl<'a> File<'a> {
             let names = descendants(target).filter(|part| is_name(*part)).map(|name| self.text(name));
             Some(Import { module: self.text(module).trim_matches(['"', '\'']), names: names.collect() })
         };
-        let top = children(self.root()).into_iter().flat_map(|statement| [vec![statement], children(statement)]);
+        let top =
+            children(self.root()).into_iter().flat_map(|statement| [vec![statement], children(statement)]);
         top.flatten().filter_map(import).collect()
     }
 
@@ -87,7 +88,10 @@ pub fn descendants(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
 }
 
 /// Without what lies inside a node that `enters` refuses.
-pub fn descendants_where<'t>(node: Node<'t>, enters: impl Fn(Node) -> bool) -> impl Iterator<Item = Node<'t>> {
+pub fn descendants_where<'t>(
+    node: Node<'t>,
+    enters: impl Fn(Node) -> bool,
+) -> impl Iterator<Item = Node<'t>> {
     let mut pending = vec![node];
     std::iter::from_fn(move || {
         let node = pending.pop()?;
@@ -121,6 +125,9 @@ pub fn is_function(node: Node) -> bool {
 pub fn is_name(node: Node) -> bool {
     matches!(
         node.kind(),
-        "identifier" | "type_identifier" | "shorthand_property_identifier" | "shorthand_property_identifier_pattern"
+        "identifier"
+            | "type_identifier"
+            | "shorthand_property_identifier"
+            | "shorthand_property_identifier_pattern"
     )
 }

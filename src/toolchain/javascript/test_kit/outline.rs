@@ -6,7 +6,8 @@ use super::nodes::{File, arguments, children, descendants, descendants_where, is
 use super::recording::is_literal;
 use crate::toolchain::test_kit::{Function, WrittenTest};
 
-const INPUT_AND_OUTPUT: &[&str] = &["console", "document", "fetch", "localStorage", "process", "setTimeout", "window"];
+const INPUT_AND_OUTPUT: &[&str] =
+    &["console", "document", "fetch", "localStorage", "process", "setTimeout", "window"];
 
 /// A `describe` or a test, with a title that is written out.
 pub struct Block<'t> {
@@ -30,7 +31,12 @@ impl<'t> Block<'t> {
         let [title, function] = arguments(call)[..] else { return None };
         let body = function.child_by_field_name("body").filter(|_| is_function(function))?;
         let has_statements = body.kind() == "statement_block";
-        (has_statements || !is_suite).then_some(Self { statement, is_suite, title: file.string(title)?, body })
+        (has_statements || !is_suite).then_some(Self {
+            statement,
+            is_suite,
+            title: file.string(title)?,
+            body,
+        })
     }
 }
 
@@ -56,15 +62,19 @@ pub fn test_blocks<'t>(file: &'t File) -> Vec<(String, Block<'t>)> {
 pub fn tests(text: &str) -> Vec<WrittenTest> {
     let file = File::parse(text);
     let imports = file.imports();
-    let asserting = imports.iter().filter(|import| import.module.contains("assert") || import.module == "chai");
+    let asserting =
+        imports.iter().filter(|import| import.module.contains("assert") || import.module == "chai");
     let asserting: Vec<&str> =
         asserting.flat_map(|import| import.names.iter().copied()).chain(["assert", "expect"]).collect();
     let is_check = |node: Node| {
         let callee = file.callee(node);
         let head = callee.trim_start_matches("t.").split('.').next().unwrap_or_default();
         // `expect(value)` checks nothing until a matcher follows.
-        let is_whole = callee != "expect" || node.parent().is_some_and(|outer| outer.kind() == "member_expression");
-        asserting.contains(&head) && is_whole && arguments(node).iter().any(|given| !is_literal(&file, *given))
+        let is_whole =
+            callee != "expect" || node.parent().is_some_and(|outer| outer.kind() == "member_expression");
+        asserting.contains(&head)
+            && is_whole
+            && arguments(node).iter().any(|given| !is_literal(&file, *given))
     };
     let test = |(name, block): (String, Block)| WrittenTest {
         name,
@@ -90,18 +100,22 @@ pub fn functions(source: &str) -> Vec<Function> {
         [file.field(node, "name"), by_place].into_iter().find(|name| !name.is_empty())
     };
     let outermost = descendants_where(file.root(), |node| name_of(node).is_none());
-    outermost.filter_map(|node| Some(Function { name: name_of(node)?.to_owned(), lines: lines(node) })).collect()
+    outermost
+        .filter_map(|node| Some(Function { name: name_of(node)?.to_owned(), lines: lines(node) }))
+        .collect()
 }
 
 /// Those that use no package and nothing of the world. It only orders work, so a guess will do.
 pub fn pure_functions(source: &str) -> Vec<Function> {
     let file = File::parse(source);
     let foreign = file.imports().into_iter().filter(|import| !import.module.starts_with('.'));
-    let impure: Vec<&str> = foreign.flat_map(|import| import.names).chain(INPUT_AND_OUTPUT.iter().copied()).collect();
+    let impure: Vec<&str> =
+        foreign.flat_map(|import| import.names).chain(INPUT_AND_OUTPUT.iter().copied()).collect();
     let is_impure = |node: &Node| {
         node.kind() == "await_expression" || node.kind() == "identifier" && impure.contains(&file.text(*node))
     };
-    let uses: Vec<u32> = descendants(file.root()).filter(is_impure).map(|node| *lines(node).start()).collect();
+    let uses: Vec<u32> =
+        descendants(file.root()).filter(is_impure).map(|node| *lines(node).start()).collect();
     let mut functions = functions(source);
     functions.retain(|function| !uses.iter().any(|line| function.lines.contains(line)));
     functions

@@ -9,14 +9,21 @@ const ENDINGS: &[&str] = &[".test", ".spec", "_test", "-test", "_spec", "-spec"]
 
 /// The old test that is nearest to a module, and most like it in name.
 pub fn sample<'a>(module: &str, tests: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let shared = |path: &str| path.split('/').zip(module.split('/')).take_while(|(one, other)| one == other).count();
+    let shared =
+        |path: &str| path.split('/').zip(module.split('/')).take_while(|(one, other)| one == other).count();
     let stem = parts(module).1;
     let tests = tests.filter(|path| !path.contains(".test-d."));
     tests.min_by_key(|path| (std::cmp::Reverse(shared(path)), !parts(path).1.starts_with(stem)))
 }
 
 /// A path that no file has. `finds_tests_anywhere` is false for a runner that is told its folders.
-pub fn path(module: &str, package: &str, sample: Option<&str>, finds_tests_anywhere: bool, taken: &BTreeSet<String>) -> String {
+pub fn path(
+    module: &str,
+    package: &str,
+    sample: Option<&str>,
+    finds_tests_anywhere: bool,
+    taken: &BTreeSet<String>,
+) -> String {
     let (own_folder, mut stem, own_extension) = parts(module);
     if stem == "index" && own_folder != package {
         stem = own_folder.rsplit('/').nth(1).filter(|name| !["src", "lib"].contains(name)).unwrap_or(stem);
@@ -44,13 +51,14 @@ pub fn import_name(module: &str, test: &str, sample: &str, runs_as_written: bool
 
     let imports = File::parse(sample).imports();
     let compiled = own.replace("tsx", "js").replace("ts", "js");
-    let extension = match imports.iter().find(|import| import.module.starts_with('.')).map(|it| parts(it.module).2) {
-        Some("ts" | "tsx" | "mts" | "cts") => own,
-        Some("js" | "jsx" | "mjs" | "cjs") => &compiled,
-        Some(_) if ["js", "jsx", "ts", "tsx"].contains(&own) => return format!("{up}{down}{stem}"),
-        _ if runs_as_written => own,
-        _ => &compiled,
-    };
+    let extension =
+        match imports.iter().find(|import| import.module.starts_with('.')).map(|it| parts(it.module).2) {
+            Some("ts" | "tsx" | "mts" | "cts") => own,
+            Some("js" | "jsx" | "mjs" | "cjs") => &compiled,
+            Some(_) if ["js", "jsx", "ts", "tsx"].contains(&own) => return format!("{up}{down}{stem}"),
+            _ if runs_as_written => own,
+            _ => &compiled,
+        };
     format!("{up}{down}{stem}.{extension}")
 }
 
@@ -67,7 +75,10 @@ pub fn resolve<'a>(module: &str, import: &str, files: &'a BTreeSet<String>) -> O
     let path = names.join("/");
     let stem = path.strip_suffix(".js").unwrap_or(&path);
     let endings = ["", ".ts", ".tsx", ".js", ".jsx", "/index.ts", "/index.js"];
-    endings.iter().find_map(|ending| files.get(&format!("{stem}{ending}"))).filter(|_| import.starts_with('.'))
+    endings
+        .iter()
+        .find_map(|ending| files.get(&format!("{stem}{ending}")))
+        .filter(|_| import.starts_with('.'))
 }
 
 /// A path's folder with its slash, its stem, and its extension.
@@ -86,7 +97,12 @@ mod tests {
         for (module, old, import, expected) in [
             ("src/a/fee.ts", Some("src/tax.spec.ts"), "./tax.js", ["src/a/fee.spec.ts", "./fee.js"]),
             ("src/tax.ts", Some("src/tax.test.ts"), "./tax.ts", ["src/tax-2.test.ts", "./tax.ts"]),
-            ("lib/fee/index.js", Some("test/unit/tax.js"), "../..", ["test/unit/fee.js", "../../lib/fee/index"]),
+            (
+                "lib/fee/index.js",
+                Some("test/unit/tax.js"),
+                "../..",
+                ["test/unit/fee.js", "../../lib/fee/index"],
+            ),
             ("src/fee.ts", Some("src/test/a_test.ts"), "../a.js", ["src/test/fee_test.ts", "../fee.js"]),
             ("fee.mjs", None, "node:test", ["test/fee.test.mjs", "../fee.mjs"]),
         ] {

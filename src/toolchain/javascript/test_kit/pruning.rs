@@ -23,7 +23,8 @@ fn first_unused(file: &File) -> Option<Splice> {
     }
     // Markup uses `React` without naming it.
     let is_unused = |name: Node| {
-        let mut mentions = descendants(file.root()).filter(|node| is_name(*node) && file.text(*node) == file.text(name));
+        let mut mentions =
+            descendants(file.root()).filter(|node| is_name(*node) && file.text(*node) == file.text(name));
         is_name(name) && file.text(name) != "React" && mentions.nth(1).is_none()
     };
     let is_test = |node: Node| Block::of(file, node).is_some_and(|block| !block.is_suite);
@@ -34,9 +35,11 @@ fn first_unused(file: &File) -> Option<Splice> {
             "variable_declarator" => name.is_some_and(|name| is_unused(name) || is_empty(name)),
             "shorthand_property_identifier_pattern" => is_unused(node),
             "import_statement" => children(node).first().is_some_and(|clause| {
-                clause.kind() == "import_clause" && descendants(*clause).filter(|part| is_name(*part)).all(is_unused)
+                clause.kind() == "import_clause"
+                    && descendants(*clause).filter(|part| is_name(*part)).all(is_unused)
             }),
-            _ => Block::of(file, node).is_some_and(|block| block.is_suite && !descendants(block.body).any(is_test)),
+            _ => Block::of(file, node)
+                .is_some_and(|block| block.is_suite && !descendants(block.body).any(is_test)),
         };
         if !is_idle {
             continue;
@@ -45,7 +48,9 @@ fn first_unused(file: &File) -> Option<Splice> {
             Some(parent) if node.kind() == "variable_declarator" && children(parent).len() == 1 => {
                 cut_statement(parent)
             }
-            _ if node.kind().ends_with("_statement") || node.kind() == "function_declaration" => cut_statement(node),
+            _ if node.kind().ends_with("_statement") || node.kind() == "function_declaration" => {
+                cut_statement(node)
+            }
             _ => cut_item(node),
         });
     }
@@ -59,7 +64,9 @@ fn is_empty(pattern: Node) -> bool {
 /// With the comments above it, and the blank lines that set it off.
 fn cut_statement(statement: Node) -> Splice {
     let mut first = statement;
-    while let Some(comment) = first.prev_sibling().filter(|node| node.kind() == "comment" && node.start_byte() > 0) {
+    while let Some(comment) =
+        first.prev_sibling().filter(|node| node.kind() == "comment" && node.start_byte() > 0)
+    {
         first = comment;
     }
     let (start, end) = match (first.prev_named_sibling(), statement.next_named_sibling()) {

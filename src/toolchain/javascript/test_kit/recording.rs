@@ -64,12 +64,13 @@ fn expectations<'t>(file: &'t File) -> Vec<Expectation<'t>> {
         let head = std::iter::successors(Some(callee), |part| part.child_by_field_name("object")).last()?;
         let after_head: String = file.source[head.end_byte()..callee.end_byte()].split_whitespace().collect();
         let after_head = after_head.trim_start_matches(".assert").trim_start_matches('.');
-        let (ways, name, actual, expected) = match (file.callee(head).as_str(), file.text(head), &arguments(call)[..]) {
-            ("expect", _, [expected]) => (MATCHERS, after_head, *arguments(head).first()?, *expected),
-            (_, "assert" | "t", [actual, expected, ..]) => (ASSERTIONS, after_head, *actual, *expected),
-            (_, name, [actual, expected, ..]) if head == callee => (ASSERTIONS, name, *actual, *expected),
-            _ => return None,
-        };
+        let (ways, name, actual, expected) =
+            match (file.callee(head).as_str(), file.text(head), &arguments(call)[..]) {
+                ("expect", _, [expected]) => (MATCHERS, after_head, *arguments(head).first()?, *expected),
+                (_, "assert" | "t", [actual, expected, ..]) => (ASSERTIONS, after_head, *actual, *expected),
+                (_, name, [actual, expected, ..]) if head == callee => (ASSERTIONS, name, *actual, *expected),
+                _ => return None,
+            };
         let (_, deep) = ways.iter().find(|(way, _)| *way == name)?;
         let method = callee.child_by_field_name("property");
         let deepening = method.map(|method| Splice { bytes: method.byte_range(), text: (*deep).to_owned() });
@@ -86,7 +87,8 @@ pub fn record(javascript: &JavaScript, text: &str, run: Runner) -> Result<Record
 
 pub fn failures(javascript: &JavaScript, text: &str, run: Runner) -> Result<(TestRun, Vec<Raised>)> {
     let (run, observations) = observe(javascript, text, run)?;
-    let raised = |observation| if let Observation::Raised(raised) = observation { Some(raised) } else { None };
+    let raised =
+        |observation| if let Observation::Raised(raised) = observation { Some(raised) } else { None };
     Ok((run, observations.into_iter().filter_map(raised).collect()))
 }
 
@@ -96,7 +98,10 @@ fn watched(text: &str) -> String {
     let quote = file.quote();
     let watch = |(number, Expectation { actual, expected, .. }): (usize, Expectation)| {
         [
-            Splice::insert(actual.start_byte(), format!("Reflect.get(globalThis, '__greenkeepSeen')({number}, `{quote}`, ")),
+            Splice::insert(
+                actual.start_byte(),
+                format!("Reflect.get(globalThis, '__greenkeepSeen')({number}, `{quote}`, "),
+            ),
             Splice::insert(actual.end_byte(), format!(", {})", file.text(expected))),
             Splice { bytes: expected.byte_range(), text: "0".to_owned() },
         ]
@@ -107,7 +112,8 @@ fn watched(text: &str) -> String {
 fn observe(javascript: &JavaScript, text: &str, run: Runner) -> Result<(TestRun, Vec<Observation>)> {
     // Read through the handle, since the tests could put a link in the file's place.
     let log = tempfile::NamedTempFile::new_in(javascript.context.scratch())?;
-    let versions = javascript.project.packages.iter().filter_map(|package| package.manifest.raw["version"].as_str());
+    let versions =
+        javascript.project.packages.iter().filter_map(|package| package.manifest.raw["version"].as_str());
     let variables = vec![
         super::surroundings::bounds(javascript),
         ("GREENKEEP_OBSERVATIONS".to_owned(), log.path().to_string_lossy().into_owned()),
@@ -128,7 +134,8 @@ fn correct(text: &str, observations: Vec<Observation>) -> (String, Vec<Correctio
     let (file, tests) = (File::parse(text), outline::tests(text));
     let mut splices = Vec::new();
     let mut corrections = Vec::new();
-    for (number, Expectation { call, expected, deepening, .. }) in expectations(&file).into_iter().enumerate() {
+    for (number, Expectation { call, expected, deepening, .. }) in expectations(&file).into_iter().enumerate()
+    {
         // One that ran again and saw something else has no right value.
         let literals = Vec::from_iter(seen.remove(&number).unwrap_or_default());
         let [Some(literal)] = &literals[..] else { continue };
@@ -155,10 +162,14 @@ mod tests {
         let text = "it('a', () => {\n  expect(f(1)).toBe(1);\n  expect(f(2)).not.toBe(2);\n  assert.equal(f(3), -3);\n  \
                     expect(f(4)).to.equal(four);\n  t.assert.strictEqual(f(5), 'x', 'why');\n});\n";
         let seen = |number, literal: &str| Observation::Seen(number, Some(literal.to_owned()));
-        let (corrected, corrections) = correct(text, vec![seen(0, "[1]"), seen(1, "5"), seen(1, "6"), seen(2, "'y'")]);
+        let (corrected, corrections) =
+            correct(text, vec![seen(0, "[1]"), seen(1, "5"), seen(1, "6"), seen(2, "'y'")]);
         assert_eq!(corrected, text.replace("toBe(1)", "toEqual([1])").replace("'x'", "'y'"));
         let Correction { test, guessed, observed } = &corrections[0];
         assert_eq!([test, guessed, observed], ["a", "1", "expect(f(1)).toEqual([1])"]);
-        assert!(watched(text).contains("assert.equal(Reflect.get(globalThis, '__greenkeepSeen')(1, `'`, f(3), -3), 0);"));
+        assert!(
+            watched(text)
+                .contains("assert.equal(Reflect.get(globalThis, '__greenkeepSeen')(1, `'`, f(3), -3), 0);")
+        );
     }
 }

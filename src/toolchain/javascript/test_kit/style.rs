@@ -26,18 +26,27 @@ impl Habits {
             Framework::Jest => Some("@jest/globals").filter(|module| modules.contains(module)),
             Framework::Mocha => Some("mocha").filter(|module| modules.contains(module)),
         };
-        let is_for_assertions =
-            |module: &&&str| ["chai", "assert", "assert/strict"].contains(&module.trim_start_matches("node:"));
+        let is_for_assertions = |module: &&&str| {
+            ["chai", "assert", "assert/strict"].contains(&module.trim_start_matches("node:"))
+        };
         let assertions = modules.iter().find(is_for_assertions).copied().unwrap_or("node:assert/strict");
         let top = children(file.root());
-        let indented = sample.lines().find(|line| line.starts_with(['\t', ' ']) && !line.trim_start().starts_with('*'));
+        let indented =
+            sample.lines().find(|line| line.starts_with(['\t', ' ']) && !line.trim_start().starts_with('*'));
         let indent = indented.map_or("", |line| &line[..line.len() - line.trim_start().len()]);
         Self {
             framework,
             runner_module,
-            assertions: matches!(framework, Framework::Mocha | Framework::Node).then(|| assertions.to_owned()),
-            uses_import: top.iter().any(|node| matches!(node.kind(), "import_statement" | "export_statement")),
-            word_for_a_test: if sample.lines().any(|line| line.trim_start().starts_with("test(")) { "test" } else { "it" },
+            assertions: matches!(framework, Framework::Mocha | Framework::Node)
+                .then(|| assertions.to_owned()),
+            uses_import: top
+                .iter()
+                .any(|node| matches!(node.kind(), "import_statement" | "export_statement")),
+            word_for_a_test: if sample.lines().any(|line| line.trim_start().starts_with("test(")) {
+                "test"
+            } else {
+                "it"
+            },
             quote: file.quote(),
             semicolon: if sample.lines().any(|line| line.ends_with(';')) { ";" } else { "" },
             indent: if indent.is_empty() { "  " } else { indent }.to_owned(),
@@ -51,7 +60,10 @@ impl Habits {
             if self.uses_import {
                 format!("import {names} from {quote}{module}{quote}{semicolon}\n")
             } else {
-                format!("const {} = require({quote}{module}{quote}){semicolon}\n", names.trim_start_matches("* as "))
+                format!(
+                    "const {} = require({quote}{module}{quote}){semicolon}\n",
+                    names.trim_start_matches("* as ")
+                )
             }
         };
         let (assertions, check) = match self.assertions.as_deref() {
@@ -59,15 +71,19 @@ impl Habits {
             Some("chai") => (import("{ expect }", "chai"), "expect(subject).to.not.equal(undefined)"),
             Some(module) => (import("{ ok }", module), "ok(subject)"),
         };
-        let names = if self.assertions.is_none() { format!("{{ expect, {test} }}") } else { format!("{{ {test} }}") };
+        let names =
+            if self.assertions.is_none() { format!("{{ expect, {test} }}") } else { format!("{{ {test} }}") };
         let runner = self.runner_module.map(|module| import(&names, module)).unwrap_or_default();
         let subject = import("* as subject", module);
-        format!("{assertions}{runner}\n{subject}\n{test}({quote}loads{quote}, () => {{\n{indent}{check}{semicolon}\n}}){semicolon}\n")
+        format!(
+            "{assertions}{runner}\n{subject}\n{test}({quote}loads{quote}, () => {{\n{indent}{check}{semicolon}\n}}){semicolon}\n"
+        )
     }
 
     /// The lines of a prompt that differ between projects.
     pub fn guidance(&self, is_isolated: bool) -> String {
-        let source = self.runner_module.map_or("are globals".to_owned(), |module| format!("come from `{module}`"));
+        let source =
+            self.runner_module.map_or("are globals".to_owned(), |module| format!("come from `{module}`"));
         let loading = if self.uses_import { "import" } else { "require" };
         let checks = match self.assertions.as_deref() {
             None => "`expect(value).toBe(literal)` or `.toEqual(literal)`, and an error with `.toThrow`".to_owned(),

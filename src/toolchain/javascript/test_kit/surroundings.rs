@@ -22,8 +22,12 @@ pub fn bounds(javascript: &JavaScript) -> (String, String) {
 pub fn others(javascript: &JavaScript) -> Vec<Variables> {
     let one = |(days, hour, zone, locale): (u32, u32, &str, &str)| -> Variables {
         let (days, hour) = (days.to_string(), hour.to_string());
-        let own = [("GREENKEEP_DAYS_LATER", &*days), ("GREENKEEP_HOUR", &*hour), ("TZ", zone), ("LC_ALL", locale)];
-        own.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain([bounds(javascript)]).collect()
+        let own =
+            [("GREENKEEP_DAYS_LATER", &*days), ("GREENKEEP_HOUR", &*hour), ("TZ", zone), ("LC_ALL", locale)];
+        own.into_iter()
+            .map(|(name, value)| (name.to_owned(), value.to_owned()))
+            .chain([bounds(javascript)])
+            .collect()
     };
     let mut all = Vec::from(TIMES.map(one));
     // Once merged the tests get these, so they must not rest on their absence.
