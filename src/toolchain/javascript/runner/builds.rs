@@ -71,7 +71,7 @@ fn used_workspaces<'a>(tree: &Tree<'a>, package: &Package) -> Vec<&'a Package> {
 
 /// The usual folders for output that the repository does not hold.
 fn outputs<'a>(tree: &'a Tree, package: &'a Package) -> impl Iterator<Item = &'static str> + 'a {
-    OUTPUT_FOLDERS.iter().copied().filter(|name| {
+    OUTPUT_FOLDERS.iter().copied().filter(move |name| {
         let folder = format!("{}{name}/", package.folder);
         !tree.committed.iter().any(|path| path.starts_with(&folder))
     })

@@ -142,8 +142,9 @@ fn is_no_code(node: Node, source: &str) -> bool {
 }
 
 /// A statement with no semicolon takes in the comment that follows it.
-fn last_token(mut node: Node<'_>) -> Node<'_> {
-    while let Some(last) = node.children(&mut node.walk()).filter(|child| !child.is_extra()).last() {
+fn last_token<'t>(mut node: Node<'t>) -> Node<'t> {
+    let last_part = |node: Node<'t>| node.children(&mut node.walk()).filter(|child| !child.is_extra()).last();
+    while let Some(last) = last_part(node) {
         node = last;
     }
     node

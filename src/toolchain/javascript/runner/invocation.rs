@@ -45,7 +45,7 @@ impl Framework {
             Self::Jest => {
                 "--watch --watchAll --coverage --no-coverage --collectCoverage --collect-coverage --coverage*= \
                  --collectCoverageFrom= -u --updateSnapshot -o --onlyChanged -f --onlyFailures --changedSince= \
-                 --lastCommit -b --bail --reporters= --testSequencer= --ci --randomize --passWithNoTests --forceExit"
+                 --lastCommit -b --bail --reporters= --testSequencer= --ci --randomize --passWithNoTests"
             }
             Self::Mocha => "-w --watch -b --bail -p --parallel -j= --jobs= --fail-zero",
             Self::Node => {

@@ -96,11 +96,14 @@ impl JavaScript {
             _ => return Ok(()),
         }
         let is_asked = |id: &String| {
-            let is_it = |asked: &String| asked == id || id.split("::").next() == Some(asked);
+            let is_it = |asked: &String| asked == id || id.split("::").next() == Some(asked.as_str());
             request.only.as_ref().is_none_or(|only| only.iter().any(is_it))
         };
         let untraced: Vec<String> = request.untraced.iter().filter(|id| is_asked(id)).cloned().collect();
         if !untraced.is_empty() {
+            // Their file may load only without the counters, and will be judged now.
+            run.tests
+                .retain(|path, _| !untraced.iter().any(|id| id.split("::").next() == Some(path.as_str())));
             launch.known(&suites.known, &TestRequest { only: Some(untraced), ..plain }, run)?;
         }
         Ok(())

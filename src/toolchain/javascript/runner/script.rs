@@ -77,26 +77,27 @@ impl Scripts<'_> {
     fn read(&self, line: &str, variables: &[&str], depth: usize) -> Vec<Step> {
         let mut steps = Vec::new();
         let mut exported = variables.to_vec();
-        let mut folder = None;
+        let mut folder: Option<&str> = None;
         for command in words::commands(line) {
             let words = words::of(command);
             let Some((name, arguments)) = program(&words) else { continue };
             let before = &words[..words.len() - arguments.len() - 1];
             let own = before.iter().copied().filter(|word| words::is_assignment(word));
             let variables: Vec<&str> = exported.iter().copied().chain(own).collect();
-            let mentions_tests = || arguments.iter().any(|word| word.contains("test"));
+            let invocation = Invocation::find(&exported, &words, folder.map(unquote));
+            let mentions_tests = invocation.is_some() || arguments.iter().any(|word| word.contains("test"));
             if name == "export" {
                 exported.extend(arguments);
             } else if name == "cd" {
                 folder = arguments.first().copied();
-            } else if let Some(invocation) = Invocation::find(&exported, &words, folder.map(unquote)) {
-                steps.push(Step::Tests(invocation));
-            } else if delegates(&name, arguments, folder.is_some()) && mentions_tests() {
+            } else if delegates(&name, arguments, folder.is_some()) && mentions_tests {
                 steps.push(Step::Workspaces);
             } else if let Some(calls) = self.calls(&name, arguments).filter(|_| folder.is_none()) {
                 for (script, arguments) in calls {
                     steps.extend(self.call(&script, arguments, &variables, depth));
                 }
+            } else if let Some(invocation) = invocation {
+                steps.push(Step::Tests(invocation));
             } else if !is_check(&name, arguments) {
                 let moved = folder.map(|folder| format!("cd {folder} && ")).unwrap_or_default();
                 let exported: String = exported.iter().map(|word| format!("export {word} && ")).collect();
@@ -211,8 +212,8 @@ mod tests {
             ("pretest", "npm run lint && pnpm build"),
             ("lint", "node scripts/lint.js"),
             ("build", "rm -rf lib && tsc"),
-            ("test", "A=1 npm run unit -- --grep x && run-s test:* && npm test"),
-            ("unit", "mocha lib"),
+            ("test", "A=1 npm run mocha -- --grep x && run-s test:* && npm test"),
+            ("mocha", "mocha lib"),
             ("test:all", "pnpm -r test"),
         ];
         assert_eq!(

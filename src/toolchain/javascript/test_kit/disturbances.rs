@@ -37,7 +37,7 @@ const WRITERS: &[&str] = &[
 ];
 #[rustfmt::skip]
 const LASTING_CALLS: &[&str] = &[
-    "Function", "addMethod", "chdir", "eval", "extend", "overwriteMethod", "removeAllListeners", "replace", "spy",
+    "addMethod", "chdir", "extend", "overwriteMethod", "removeAllListeners", "replace", "spy",
     "spyOn", "stub", "stubEnv", "stubGlobal", "use", "useFakeTimers",
 ];
 const TOOLS: &[&str] = &["Assertion", "chai", "expect", "process", "sinon", "td", "vi"];
@@ -107,10 +107,11 @@ fn is_harmless_on_load(file: &File, statement: Node, is_in_suite: bool, is_isola
 
 fn changes_what_is_shared(file: &File, node: Node) -> bool {
     let callee = file.callee(node);
-    let (owner, method) = callee.rsplit_once('.').unwrap_or(("", &callee));
+    let (owner, method) = callee.rsplit_once('.').unwrap_or(("", callee.as_str()));
     let reaches_the_runner =
         node.kind() == "this" || node.kind() == "member_expression" && file.text(node) == "require.cache";
-    let is_lasting = LASTING_CALLS.contains(&method) && (owner.is_empty() || TOOLS.contains(&owner))
+    let is_lasting = LASTING_CALLS.contains(&method) && TOOLS.contains(&owner)
+        || ["Function", "eval", "use"].contains(&callee.as_str())
         || owner == "process" && ["on", "once"].contains(&method);
     let target = match node.kind() {
         "assignment_expression" | "augmented_assignment_expression" => node.child_by_field_name("left"),
