@@ -37,7 +37,7 @@ const HINTS: &[(&[&str], &str)] = &[
         ],
         "declare the missing package in package.json, or make the missing file with `setup`",
     ),
-    (&["ECONNREFUSED"], "the tests need a server; set `commands.test` to those that do not"),
+    (&["ECONNREFUSED"], "the tests need a server; move those that do out of the `test` script"),
     (&["outside any test"], "await the promise, or catch the error, in the test that starts it"),
     (&["process.exit", "the process ended before"], "keep the tests from calling `process.exit`"),
     (&["error TS", "TSError"], "mend the type error"),
@@ -51,11 +51,9 @@ pub fn diagnose(run: &TestRun) -> Diagnosis {
         .for_each(|message| *counts.entry(message).or_default() += 1);
     let commonest = counts.into_iter().max_by_key(|(_, count)| *count).map(|(message, _)| message);
     let (error, general_hint) = match &run.ending {
-        RunEnding::Finished => {
-            (commonest.unwrap_or_default(), "fix them, or leave them out with `commands.test`")
-        }
+        RunEnding::Finished => (commonest.unwrap_or_default(), "fix them, or skip them"),
         RunEnding::Incomplete(why) | RunEnding::Broken(why) => {
-            (why.as_str(), "make the test script pass, or set `commands.test`")
+            (why.as_str(), "make the `test` script pass in a fresh clone")
         }
         RunEnding::TimedOut | RunEnding::OverCap(_) => {
             ("", "close the timers and servers that the tests leave open, or raise `timeout_minutes`")

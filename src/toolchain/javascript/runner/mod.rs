@@ -32,7 +32,7 @@ use traces::Traced;
 impl TestRunner for JavaScript {
     fn run(&self, request: &TestRequest) -> Result<TestRun> {
         let files = self.files_now()?;
-        let suites = self.with_tree(&files, |tree| self.suites_of(tree))?;
+        let suites = self.suites_among(&files)?;
         let launch = Launch::new(self, request, &files)?;
         let mut run =
             TestRun { is_opaque: suites.known.is_empty() && !suites.opaque.is_empty(), ..TestRun::default() };
@@ -89,9 +89,15 @@ impl JavaScript {
         match run.ending {
             RunEnding::Finished => traced.add_to(run, &launch.harness),
             // The counters may be to blame. The tests can then still pass, and cover nothing.
-            RunEnding::Broken(_) | RunEnding::Incomplete(_) if request.only.is_none() => {
+            RunEnding::Broken(ref why) | RunEnding::Incomplete(ref why) if request.only.is_none() => {
+                let why = text::one_line(why, 300);
                 *run = before;
-                return launch.known(&suites.known, &plain, run);
+                launch.known(&suites.known, &plain, run)?;
+                if run.is_green() {
+                    let name = &self.context.checkout.source.name;
+                    tracing::warn!("{name}: the tests pass only without coverage; with it, {why}");
+                }
+                return Ok(());
             }
             _ => return Ok(()),
         }
@@ -131,28 +137,20 @@ impl JavaScript {
         self.context.checkout.read_lossy(path).ok().flatten().unwrap_or_default()
     }
 
-    fn with_tree<T>(&self, files: &BTreeSet<String>, work: impl FnOnce(&Tree) -> T) -> Result<T> {
+    fn suites_among(&self, files: &BTreeSet<String>) -> Result<Suites> {
         let committed = self.context.checkout.files()?;
-        Ok(work(&Tree {
-            packages: &self.project.packages,
-            files,
-            committed,
-            read: &|path| self.read_now(path),
-        }))
+        let read = |path: &str| self.read_now(path);
+        Ok(Tree { packages: &self.project.packages, files, committed, read: &read }.suites())
     }
 
-    fn given_command(&self) -> Option<&str> {
-        self.context.settings.commands.as_ref()?.test.as_deref()
-    }
-
-    /// Whether the owner or a script says how to run the tests.
+    /// Whether a script says how to run the tests.
     pub(super) fn names_its_tests(&self) -> bool {
         let has_script = |package| suites::scripts(package).get("test").is_some();
-        self.given_command().is_some() || self.project.packages.iter().any(has_script)
+        self.project.packages.iter().any(has_script)
     }
 
     pub(super) fn runner_stamp(&self) -> String {
-        format!("{} {:?}", harness::stamp(), self.given_command())
+        harness::stamp()
     }
 
     /// In words for the owner. `None` if there are no tests.
@@ -168,13 +166,6 @@ impl JavaScript {
     pub(super) fn base_suites(&self) -> Result<Suites> {
         let mut files = self.context.checkout.files()?.clone();
         files.retain(|path| self.context.folder.owns(path));
-        self.with_tree(&files, |tree| self.suites_of(tree))
-    }
-
-    fn suites_of(&self, tree: &Tree) -> Suites {
-        match self.given_command() {
-            Some(line) if line.trim().is_empty() => Suites::default(),
-            given => tree.suites(given),
-        }
+        self.suites_among(&files)
     }
 }

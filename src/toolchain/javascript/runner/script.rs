@@ -57,10 +57,6 @@ impl Scripts<'_> {
         self.call(name, &[], &[], 0)
     }
 
-    pub fn steps_of_line(&self, line: &str) -> Vec<Step> {
-        self.read(line, &[], 0)
-    }
-
     fn call(&self, name: &str, arguments: &[&str], variables: &[&str], depth: usize) -> Vec<Step> {
         let Some(line) = self.get(name).filter(|_| depth < DEEPEST) else { return Vec::new() };
         let mut steps = self.call(&format!("pre{name}"), &[], variables, depth + 1);

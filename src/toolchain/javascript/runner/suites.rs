@@ -50,43 +50,34 @@ pub struct Suites {
 }
 
 impl Tree<'_> {
-    /// `given` is the owner's test command, which takes the place of the root's script.
-    pub fn suites(&self, given: Option<&str>) -> Suites {
+    pub fn suites(&self) -> Suites {
         let mut suites = Suites::default();
         let Some((root, members)) = self.packages.split_first() else { return suites };
-        let steps =
-            given.map_or_else(|| scripts(root).steps("test"), |line| scripts(root).steps_of_line(line));
-        let has_script = given.is_some() || scripts(root).get("test").is_some();
+        let steps = scripts(root).steps("test");
+        let has_script = scripts(root).get("test").is_some();
         let is_left_to_members =
             !has_script && members.iter().any(|member| scripts(member).get("test").is_some());
         if !is_left_to_members && !steps.contains(&Step::Workspaces) {
-            self.add(&mut suites, root, steps, given, &[]);
+            self.add(&mut suites, root, steps, &[]);
             return suites;
         }
 
         let folders: Vec<String> = members.iter().map(|member| member.folder.clone()).collect();
         if is_left_to_members || steps.iter().any(|step| matches!(step, Step::Tests(_))) {
-            self.add(&mut suites, root, steps, given, &folders);
+            self.add(&mut suites, root, steps, &folders);
         }
         for member in members {
             let mut below = folders.clone();
             below.retain(|folder| folder.starts_with(&member.folder) && *folder != member.folder);
             let steps = scripts(member).steps("test");
             if scripts(member).get("test").is_some() && steps != [Step::Workspaces] {
-                self.add(&mut suites, member, steps, None, &below);
+                self.add(&mut suites, member, steps, &below);
             }
         }
         suites
     }
 
-    fn add(
-        &self,
-        suites: &mut Suites,
-        package: &Package,
-        steps: Vec<Step>,
-        given: Option<&str>,
-        foreign: &[String],
-    ) {
+    fn add(&self, suites: &mut Suites, package: &Package, steps: Vec<Step>, foreign: &[String]) {
         let folder = &package.folder;
         let opaque = |line| OpaqueSuite { folder: folder.clone(), line };
         let mut found = Vec::new();
@@ -103,10 +94,10 @@ impl Tree<'_> {
             }
         }
         if found.is_empty() {
-            let has_script = given.is_some() || scripts(package).get("test").is_some();
-            match self.infer(package, foreign, has_script).filter(|_| given.is_none()) {
+            let has_script = scripts(package).get("test").is_some();
+            match self.infer(package, foreign, has_script) {
                 Some(invocation) => found.push((invocation, Vec::new())),
-                None if has_script => suites.opaque.push(opaque(given.map(str::to_owned))),
+                None if has_script => suites.opaque.push(opaque(None)),
                 None => {}
             }
         }
