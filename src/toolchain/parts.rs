@@ -70,13 +70,13 @@ pub trait TestRunner {
 
 pub trait Language {
     fn syntax(&self) -> &dyn Syntax;
-    /// Each source text as the language's own parser prints it again. `None` for one that it cannot read.
-    fn reprint(&self, sources: &[&str]) -> Result<Vec<Option<String>>>;
+    /// Each source, a path and a text, as the language's own parser prints it again. `None` for one that it cannot read.
+    fn reprint(&self, sources: &[(&str, &str)]) -> Result<Vec<Option<String>>>;
     /// For each source text, whether the language accepts it. None of them is run.
     fn compiles(&self, sources: &[String]) -> Result<Vec<bool>>;
     /// Compiles both texts of each file for the oldest version that the project supports, and compares their names.
     fn compile_change(&self, files: &[Revision]) -> Result<Compiled>;
-    fn throwaway_tests(&self) -> &dyn ThrowawayTests;
+    fn throwaway_tests(&self) -> Option<&dyn ThrowawayTests>;
     /// The lines of a source file that import the module, or something in it.
     fn lines_importing(&self, source: &str, module: &str) -> Vec<u32>;
 }

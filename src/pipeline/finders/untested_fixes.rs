@@ -54,12 +54,16 @@ fn tool_fix_needs_no_test(
     let rewritten = difference.lines_of_inexact_rewrites().collect();
     may_get_throwaway_tests
         && difference.is_proven_but_for_tests()
-        && language.throwaway_tests().plan(revision, sources, &rewritten).is_ok_and(|tests| !tests.is_empty())
+        && language.throwaway_tests().is_some_and(|throwaway| {
+            throwaway.plan(revision, sources, &rewritten).is_ok_and(|tests| !tests.is_empty())
+        })
 }
 
 /// A model's fix costs money, so none is asked for where the inputs could only be guessed.
 fn has_known_inputs(language: &dyn Language, diagnostic: &Diagnostic, source: &str) -> bool {
-    let parameters = language.throwaway_tests().parameters_at(&diagnostic.path, source, diagnostic.line);
+    let parameters = language
+        .throwaway_tests()
+        .and_then(|tests| tests.parameters_at(&diagnostic.path, source, diagnostic.line));
     parameters.is_some_and(|all| {
         all.iter().all(|parameter| !parameter.types.is_empty() || !parameter.examples.is_empty())
     })

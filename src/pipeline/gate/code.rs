@@ -51,7 +51,10 @@ pub fn compare<'a>(case: &Case<'a>) -> Result<Result<Vec<File<'a>>, String>> {
 fn reprints<'a>(case: &Case<'a>) -> Result<HashMap<&'a str, [String; 2]>> {
     let Some(language) = &case.workspace.toolchain.language else { return Ok(HashMap::new()) };
     let files: Vec<_> = case.change.files.iter().filter(|file| language.syntax().reads(&file.path)).collect();
-    let texts: Vec<&str> = files.iter().flat_map(|file| <[&str; 2]>::from(lines::texts(file))).collect();
+    let texts: Vec<(&str, &str)> = files
+        .iter()
+        .flat_map(|file| <[&str; 2]>::from(lines::texts(file)).map(|text| (file.path.as_str(), text)))
+        .collect();
     let printed = language.reprint(&texts)?;
     let pairs = files.iter().zip(printed.chunks(2));
     Ok(pairs

@@ -2,6 +2,7 @@
 
 mod install;
 mod install_failure;
+mod language;
 mod manager;
 mod manifest;
 mod node;
@@ -66,7 +67,7 @@ pub fn toolchain(context: &Rc<ProjectContext>) -> Result<Option<Toolchain>> {
         tests: Some(javascript.clone()),
         linters: Vec::new(),
         static_checks: Vec::new(),
-        language: None,
+        language: Some(Rc::new(language::Parser::new(&javascript))),
         locks: Default::default(),
         registry: None,
         test_kit: Some(Rc::new(test_kit::Kit { javascript: javascript.clone(), linters: Vec::new() })),

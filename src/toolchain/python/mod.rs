@@ -213,16 +213,16 @@ impl Language for Python {
         &PythonSyntax
     }
 
-    fn reprint(&self, sources: &[&str]) -> Result<Vec<Option<String>>> {
-        self.reprint_sources(sources)
+    fn reprint(&self, sources: &[(&str, &str)]) -> Result<Vec<Option<String>>> {
+        self.reprint_sources(&Vec::from_iter(sources.iter().map(|(_, text)| *text)))
     }
 
     fn compile_change(&self, files: &[Revision]) -> Result<Compiled> {
         self.compile_on_oldest(files)
     }
 
-    fn throwaway_tests(&self) -> &dyn ThrowawayTests {
-        self
+    fn throwaway_tests(&self) -> Option<&dyn ThrowawayTests> {
+        Some(self)
     }
 
     fn lines_importing(&self, source: &str, module: &str) -> Vec<u32> {

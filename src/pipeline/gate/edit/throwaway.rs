@@ -19,7 +19,7 @@ use crate::work::{CheckResult, THROWAWAY_CHECK, Verdict};
 /// Says nothing of a change that the tests run, or that cannot have throwaway tests.
 pub fn before_tests(case: &Case, files: &[File], report: &mut GateReport) -> Result<()> {
     let Some(language) = &case.workspace.toolchain.language else { return Ok(()) };
-    let throwaway = language.throwaway_tests();
+    let Some(throwaway) = language.throwaway_tests() else { return Ok(()) };
     let coverage = case.baseline.coverage();
     let is_all_code = files.len() == case.change.files.len();
     let may_serve = |file: &File| {

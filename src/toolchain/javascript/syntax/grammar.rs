@@ -40,7 +40,7 @@ impl Grammar for JavaScriptGrammar {
     }
 
     fn is_compound(node: Node) -> bool {
-        let has_body = node.field("body").is_some() && !node.is_value();
+        let has_body = node.field("body").is_some() && !node.is_value() && node.parent_kind() != "object";
         has_body
             || matches!(node.kind(), "if_statement" | "else_clause" | "switch_body" | "class_body")
             || node.field("declaration").is_some_and(|declared| declared.is_compound())

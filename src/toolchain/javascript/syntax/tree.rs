@@ -12,6 +12,7 @@ use crate::toolchain::syntax::Unreadable;
 
 pub type Tree = tree::Tree<JavaScriptGrammar>;
 pub type Node<'t> = tree::Node<'t, JavaScriptGrammar>;
+pub type Hunk<'t> = crate::toolchain::analysis::diff::Hunk<'t, JavaScriptGrammar>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -38,6 +39,12 @@ impl Dialect {
             Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
         };
         tree::parse_raw(&language.into(), source)
+    }
+}
+
+impl Tree {
+    pub fn is_typescript(&self) -> bool {
+        matches!(Dialect::of(&self.path), Some(Dialect::TypeScript | Dialect::Tsx))
     }
 }
 

@@ -1,0 +1,121 @@
+//! Rewrites from one form of function to another. Only a plain `function` has a `prototype`, and can follow `new`.
+
+use super::super::pattern::Captures;
+use super::super::repository::Repository;
+use super::super::tree::Node;
+use super::{compare, fits, objects};
+
+/// Functions and methods that only call the function which they are given.
+const ONLY_CALL: &str = "Promise addEventListener catch every filter finally find findIndex flatMap forEach map nextTick on \
+    once queueMicrotask reduce replace requestAnimationFrame setImmediate setInterval setTimeout some sort then";
+
+fn comparing_parts<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>> {
+    let is_anonymous =
+        matches!(old.kind(), "function_expression" | "generator_function") && old.field("name").is_none();
+    let mut captures =
+        fits(is_anonymous && ["async", "*"].iter().all(|word| old.has(word) == new.has(word)))?;
+    compare(&mut captures, &[old.field("parameters")?], &[new.field("parameters")?]);
+    captures.add("function", &[old]);
+    Some(captures)
+}
+
+/// `f: function () {}` to `f() {}`.
+pub(super) fn to_method<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>> {
+    fits(old.kind() == "pair" && new.kind() == "method_definition" && !new.has("get") && !new.has("set"))?;
+    let (key, function) = (old.field("key")?, old.field("value")?);
+    fits(key.shape() == new.field("name")?.shape() && objects::key(key) != Some("__proto__"))?;
+    let mut captures = comparing_parts(function, new)?;
+    compare(&mut captures, &[function.field("body")?], &[new.field("body")?]);
+    Some(captures)
+}
+
+/// `function () {}` or `function () {}.bind(this)` to `() => {}`. Captures the first as `unbound`.
+pub(super) fn to_arrow<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>> {
+    fits(new.kind() == "arrow_function")?;
+    let binds_this = matches!(old.arguments()[..], [only] if only.kind() == "this") && old.role() != "value";
+    let bound =
+        old.field("function").filter(|callee| binds_this && objects::accessed_key(*callee) == Some("bind"));
+    let function = bound.and_then(|callee| callee.field("object")).unwrap_or(old);
+    let mut captures = comparing_parts(function, new)?;
+    captures.add("unbound", if bound.is_some() { &[] } else { std::slice::from_ref(&function) });
+    let (before, after) = (function.field("body")?, new.field("body")?);
+    match before.children()[..] {
+        _ if after.is_block() => compare(&mut captures, &[before], &[after]),
+        [only] if only.kind() == "return_statement" => {
+            compare(&mut captures, &[only.operands().pop()?], &[after])
+        }
+        _ => return None,
+    }
+    Some(captures)
+}
+
+/// Says so if the function uses one of these words in a sense that an arrow function would change.
+pub(super) fn own(function: Node, words: &[&str]) -> Option<String> {
+    let is_its_own = |word: &Node| {
+        let mut parts = word.ancestors().filter(|part| matches!(part.role(), "body" | "parameters"));
+        let owner = parts.find_map(|part| {
+            part.parent().filter(|owner| owner.is_function() && owner.kind() != "arrow_function")
+        });
+        owner == Some(function)
+    };
+    let is_word = |node: &Node| {
+        let spelling: String = match node.kind() {
+            "this" | "meta_property" => node.text().split_whitespace().collect(),
+            _ if node.is_variable() => node.text().to_owned(),
+            _ => return false,
+        };
+        words.contains(&spelling.as_str())
+    };
+    let word = function.walk().filter(is_word).find(is_its_own)?;
+    Some(format!("the function has its own {word}"))
+}
+
+/// Why the function may be used as a constructor.
+pub(super) fn construction(function: Node, repository: Repository) -> Option<String> {
+    let parent = function.parent()?;
+    if function.has("async") || function.has("*") || function.role() == "function" {
+        return None;
+    }
+    let name = match (parent.kind(), function.role()) {
+        ("arguments", _) => {
+            let call = parent.parent()?;
+            let callee = call.field("function").or(call.field("constructor"))?;
+            let name = callee.field("property").map(|name| name.text().to_owned()).or(callee.global_name());
+            if name.is_some_and(|name| ONLY_CALL.split_whitespace().any(|known| known == name)) {
+                return None;
+            }
+            None
+        }
+        ("return_statement" | "jsx_expression", _) | ("arrow_function", "body") => None,
+        ("pair", "value") => Some(objects::key(parent.field("key")?)),
+        ("variable_declarator", "value") => Some(Some(parent.field("name")?.text())),
+        ("assignment_expression", "right") => {
+            Some(objects::accessed_key(parent.field("left")?).filter(|name| *name != "exports"))
+        }
+        _ => Some(None),
+    };
+    let constructions = repository.constructions();
+    if let Some(name) = name {
+        let Some(name) = name else {
+            return Some("there is no name by which to find the function's uses".into());
+        };
+        if name.trim_start_matches(['_', '$']).starts_with(char::is_uppercase)
+            || matches!(name, "constructor" | "default")
+        {
+            return Some(format!("`{name}` is named like a constructor"));
+        }
+        if let Some(place) = constructions.by_name.get(name) {
+            return Some(format!("{place} uses `{name}` as a constructor"));
+        }
+        // An importer gives a default export whatever name it likes.
+        let is_default = |used: &Node| {
+            used.parent_kind() == "export_statement"
+                || used.parent().is_some_and(|parent| parent.text().starts_with("module.exports ="))
+        };
+        if function.tree.mentions(name).iter().any(is_default) {
+            return Some(format!("`{name}` is exported under no name"));
+        }
+    }
+    let place = constructions.of_any_function.as_ref()?;
+    Some(format!("{place} uses a function as a constructor, and it may be this one"))
+}
