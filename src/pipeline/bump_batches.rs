@@ -113,9 +113,10 @@ fn culprits(batch: &Batch, trial: &Trial, try_out: impl Fn(&Batch) -> Result<Tri
 fn unresolvable(batch: &Batch, why: &str) -> Option<Culprit> {
     let words: Vec<&str> = why.split([' ', ',']).map(|word| word.trim_end_matches('.')).collect();
     let is_named = |finding: &&Finding| {
-        finding
+        let spellings = finding
             .bump()
-            .is_some_and(|bump| words.contains(&format!("{}=={}", bump.from.name, bump.to).as_str()))
+            .map(|bump| [format!("{}=={}", bump.from.name, bump.to), bump.target().to_string()]);
+        spellings.into_iter().flatten().any(|spelling| words.contains(&spelling.as_str()))
     };
     let named: Vec<&Finding> = batch.findings().iter().filter(is_named).collect();
     let cause = if named.len() > 1 { Cause::Clash } else { Cause::Unknown };

@@ -98,7 +98,7 @@ impl Installed {
 
     pub fn has(&self, pin: &Pin) -> bool {
         let mut versions = self.packages.get(&pin.name).into_iter().flat_map(|versions| versions.split(' '));
-        versions.any(|version| version.parse().as_ref() == Ok(&pin.version))
+        versions.any(|version| pin.version.scheme().version(version).as_ref() == Some(&pin.version))
     }
 }
 

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use pep440_rs::Version;
 use serde::{Deserialize, Serialize};
+
+use super::{Scheme, Version};
 
 /// One version of one package.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -42,9 +43,13 @@ impl Pin {
     }
 }
 
+/// Ids and holds are made of this, so each ecosystem has a spelling of its own.
 impl fmt::Display for Pin {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} {}", self.name, self.version)
+        match self.version.scheme() {
+            Scheme::Pep440 => write!(f, "{} {}", self.name, self.version),
+            Scheme::Semver => write!(f, "{}@{}", self.name, self.version),
+        }
     }
 }
 
@@ -72,6 +77,9 @@ impl Bump {
 
 impl fmt::Display for Bump {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "bump {} from {} to {}", self.from.name, self.from.version, self.to)
+        match self.to.scheme() {
+            Scheme::Pep440 => write!(f, "bump {} from {} to {}", self.from.name, self.from.version, self.to),
+            Scheme::Semver => write!(f, "bump {} to {}", self.from, self.to),
+        }
     }
 }

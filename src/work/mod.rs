@@ -18,6 +18,7 @@ mod remedy;
 mod unchecked;
 mod uncovered_code;
 mod verdict;
+mod version;
 mod why_not;
 mod worth;
 
@@ -37,5 +38,6 @@ pub use remedy::{Remedy, Step};
 pub use unchecked::Unchecked;
 pub use uncovered_code::UncoveredCode;
 pub use verdict::{CheckResult, Verdict};
+pub use version::{Range, Scheme, Version};
 pub use why_not::{Delay, NoModel, Refusal, WhyNot};
 pub use worth::Worth;

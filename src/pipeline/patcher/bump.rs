@@ -9,7 +9,7 @@ use crate::base::failure::{Failure, Postponed};
 use crate::base::text;
 use crate::pipeline::context::Context;
 use crate::services::forge::text::{code, inline};
-use crate::toolchain::packages::{Age, Limit, Move, Origin, Registry, Release, Step, next_major};
+use crate::toolchain::packages::{Age, Limit, Move, Origin, Registry, Release, Step};
 use crate::work::{Advisory, Author, Bump};
 
 /// Each further limit costs one more run of the resolver.
@@ -107,7 +107,7 @@ fn wishes(registry: &dyn Registry, files: &[Rewritten], bumps: &[&Bump]) -> Resu
         if let Some(from) = from.filter(|_| is_locked_once).map(|locked| &locked.pin.version)
             && Release::crosses_major(&releases, from, &pin.version)
         {
-            wishes.limits.push(Limit::Below(pin.name.clone(), next_major(from)));
+            wishes.limits.push(Limit::Below(pin.name.clone(), from.next_major()));
         }
     }
     Ok(wishes)

@@ -52,7 +52,7 @@ pub fn all<'a>(
             }
             let rewritten = &mut files[place];
             let request = Relock { text: &rewritten.text, lock: &rewritten.after, steps: &steps, limits };
-            if request.steps_in(request.lock).is_empty() {
+            if !rewritten.file.is_affected(&request) {
                 continue;
             }
             let relocked = match rewritten.file.relock(&request)? {
@@ -62,7 +62,9 @@ pub fn all<'a>(
             rewritten.after = rewritten.file.parse(&relocked.text)?;
             rewritten.text = relocked.text;
             checkout.write_bytes(rewritten.file.path(), &rewritten.bytes())?;
-            let along = rewritten.moves().into_iter().filter_map(as_step);
+            // What one dependent in a nested lock gets says nothing about the others.
+            let is_nested = rewritten.before.is_nested;
+            let along = rewritten.moves().into_iter().filter(|_| !is_nested).filter_map(as_step);
             for step in along.chain(relocked.elsewhere) {
                 if steps.iter().all(|known| known.from != step.from) {
                     steps.push(step);

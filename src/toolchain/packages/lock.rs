@@ -1,4 +1,4 @@
-//! A parsed lock, and what moved between two of them.
+//! A parsed lock, and which releases it could take.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -10,7 +10,7 @@ use crate::work::Pin;
 
 #[derive(Debug, Clone, Default)]
 pub struct Lock {
-    /// Without the repository's own. A name may occur at several versions, each for other platforms.
+    /// Without the repository's own. A name may occur at several versions, for other platforms or dependents.
     pub packages: Vec<Locked>,
     /// What the repository's own packages name, in any extra or group.
     pub direct: BTreeSet<String>,
@@ -26,19 +26,52 @@ pub struct Lock {
     pub format: String,
     /// The install follows it and nothing else.
     pub is_whole: bool,
+    /// Each dependent gets a version of its own, as in `node_modules`, and may ask for it by its address.
+    pub is_nested: bool,
 }
 
 #[derive(Debug, Clone)]
 pub struct Locked {
     pub pin: Pin,
     pub origin: Origin,
-    pub needs: BTreeSet<String>,
+    pub needs: BTreeSet<Need>,
+    /// The ranges that were resolved to this version, where each dependent may get a version of its own.
+    pub demands: Vec<Demand>,
+    /// If the repository names this package, it gets another version of it.
+    pub is_indirect: bool,
     /// By file name.
     pub hashes: BTreeMap<String, String>,
     /// Where this version applies, if not everywhere.
     pub condition: Option<String>,
     /// As a requirement has them: `[fast]`, or nothing.
     pub extras: String,
+}
+
+/// An edge from a package to one that it needs.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Need {
+    pub name: String,
+    /// `None` where the lock does not say which.
+    pub version: Option<Version>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Demand {
+    /// A package, or `the project`.
+    pub by: String,
+    pub range: Range,
+    /// It is the project's own, and is rewritten for a security fix that lies outside it.
+    pub yields_to_a_fix: bool,
+}
+
+impl Need {
+    pub fn named(name: String) -> Self {
+        Self { name, version: None }
+    }
+
+    fn is_met_by(&self, pin: &Pin) -> bool {
+        self.name == pin.name && self.version.as_ref().is_none_or(|version| *version == pin.version)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -49,20 +82,14 @@ pub enum Origin {
     Elsewhere(String),
 }
 
-/// A version that is new in the lock, or that takes another's place.
-#[derive(Debug, Clone, Copy)]
-pub struct Move<'a> {
-    /// `None` for a new package.
-    pub from: Option<&'a Locked>,
-    pub to: &'a Locked,
-}
-
 impl Locked {
     pub fn new(pin: Pin, origin: Origin) -> Self {
         Self {
             pin,
             origin,
             needs: BTreeSet::new(),
+            demands: Vec::new(),
+            is_indirect: false,
             hashes: BTreeMap::new(),
             condition: None,
             extras: String::new(),
@@ -96,6 +123,7 @@ impl Lock {
             all.runtimes = all.runtimes.or(lock.runtimes.clone());
             all.cutoff = all.cutoff.or(lock.cutoff);
             all.is_whole |= lock.is_whole;
+            all.is_nested |= lock.is_nested;
         }
         all
     }
@@ -123,33 +151,29 @@ impl Lock {
         self.packages.iter().find(|locked| locked.pin == *pin)
     }
 
-    /// Each version that went is paired with the nearest above it, and each that came with the nearest below.
-    pub fn moves_to<'a>(&'a self, after: &'a Self) -> Vec<Move<'a>> {
-        let by_version = |locked: &&Locked| locked.pin.version.clone();
-        let mut moves = Vec::new();
-        for from in self.packages.iter().filter(|old| after.get(&old.pin).is_none()) {
-            let all = after.named(&from.pin.name);
-            let above = all.clone().filter(|new| new.pin > from.pin).min_by_key(by_version);
-            moves.extend(above.or(all.max_by_key(by_version)).map(|to| Move { from: Some(from), to }));
-        }
-        for to in after.packages.iter().filter(|new| self.get(&new.pin).is_none()) {
-            if moves.iter().all(|step| step.to.pin != to.pin) {
-                let all = self.named(&to.pin.name);
-                let below = all.clone().filter(|old| old.pin < to.pin).max_by_key(by_version);
-                moves.push(Move { from: below.or(all.min_by_key(by_version)), to });
-            }
-        }
-        moves
-    }
-
     /// Every package that needs this one, at any remove.
-    pub fn dependents<'a>(&'a self, name: &'a str) -> BTreeSet<&'a str> {
-        let (mut found, mut pending) = (BTreeSet::new(), vec![name]);
-        while let Some(name) = pending.pop() {
-            let needing = self.packages.iter().filter(|locked| locked.needs.contains(name));
-            pending.extend(needing.map(|locked| locked.pin.name.as_str()).filter(|&name| found.insert(name)));
+    pub fn dependents<'a>(&'a self, pin: &'a Pin) -> BTreeSet<&'a Pin> {
+        let (mut found, mut pending) = (BTreeSet::new(), vec![pin]);
+        while let Some(pin) = pending.pop() {
+            let needing =
+                self.packages.iter().filter(|locked| locked.needs.iter().any(|need| need.is_met_by(pin)));
+            pending.extend(needing.map(|locked| &locked.pin).filter(|&pin| found.insert(pin)));
         }
         found
+    }
+
+    pub fn is_direct(&self, locked: &Locked) -> bool {
+        self.direct.contains(&locked.pin.name) && !locked.is_indirect
+    }
+
+    /// The ranges that were resolved to `current`, and that do not hold `version`.
+    pub fn unmet<'a>(
+        &'a self,
+        current: &Pin,
+        version: &'a Version,
+    ) -> impl Iterator<Item = &'a Demand> + use<'a> {
+        let demands = self.get(current).into_iter().flat_map(|locked| &locked.demands);
+        demands.filter(move |demand| !demand.range.contains(version))
     }
 
     /// What keeps the repository from replacing `current` with a release of the same package.
@@ -157,13 +181,16 @@ impl Lock {
         if let Some(range) = self.ranges_of(current).find(|range| !range.contains(&release.version)) {
             return Some(format!("the project asks for {}{range}", current.name));
         }
-        if release.version.local() != current.version.local() {
+        if let Some(demand) = self.unmet(current, &release.version).find(|demand| !demand.yields_to_a_fix) {
+            return Some(format!("{} asks for {}@{}", demand.by, current.name, demand.range));
+        }
+        if !release.version.is_same_build(&current.version) {
             return Some(format!("it is another build than {}", current.version));
         }
         if release.yanked {
             return Some("it is yanked".to_owned());
         }
-        if release.version.any_prerelease() && !current.version.any_prerelease() {
+        if release.version.is_prerelease() && !current.version.is_prerelease() {
             return Some("it is a pre-release".to_owned());
         }
         if self.cutoff.zip(release.published).is_some_and(|(cutoff, published)| published > cutoff) {
@@ -176,9 +203,13 @@ impl Lock {
 
     /// The oldest version of the language on which the repository uses this release.
     fn oldest_runtime(&self, release: Option<&Release>) -> Option<Version> {
+        // Among npm's packages, a project that names no version is held to the one that its tests run on.
+        if self.is_nested && self.runtimes.is_none() {
+            return None;
+        }
         let ranges = || self.runtimes.iter().chain(release.and_then(|release| release.runtimes.as_ref()));
-        let bounds = ranges().flat_map(|range| range.iter()).map(|bound| bound.version());
-        bounds.filter(|version| ranges().all(|range| range.contains(version))).min().cloned()
+        let bounds = ranges().flat_map(Range::bounds);
+        bounds.filter(|version| ranges().all(|range| range.contains(version))).min()
     }
 }
 
@@ -189,15 +220,6 @@ impl fmt::Display for Origin {
             Self::Elsewhere(place) => place.clone(),
         };
         f.write_str(&crate::base::text::one_line(&crate::base::mask::apply(&place), 200))
-    }
-}
-
-impl fmt::Display for Move<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self.from {
-            Some(from) => write!(f, "{} to {}", from.pin, self.to.pin.version),
-            None => write!(f, "{} (new)", self.to.pin),
-        }
     }
 }
 
@@ -217,18 +239,6 @@ impl Lock {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn moves(before: &[&str], after: &[&str]) -> Vec<String> {
-        Lock::of(before).moves_to(&Lock::of(after)).iter().map(Move::to_string).collect()
-    }
-
-    #[test]
-    fn versions_are_paired_also_where_a_package_is_locked_at_several() {
-        assert_eq!(moves(&["a 1", "b 1", "c 2"], &["a 1.0", "c 1", "d 1"]), ["c 2 to 1", "d 1 (new)"]);
-        assert_eq!(moves(&["a 1", "a 2"], &["a 1.1", "a 2"]), ["a 1 to 1.1"]);
-        assert_eq!(moves(&["a 1", "a 2"], &["a 2"]), ["a 1 to 2"]);
-        assert_eq!(moves(&["a 1"], &["a 1", "a 2"]), ["a 1 to 2"]);
-    }
 
     #[test]
     fn a_release_must_suit_the_ranges_the_cutoff_and_the_oldest_runtime_in_use() {

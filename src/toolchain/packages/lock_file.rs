@@ -22,6 +22,10 @@ pub trait LockFile {
         BTreeSet::new()
     }
     fn parse(&self, text: &str) -> Result<Lock>;
+    /// Whether a step is left to be made in this file.
+    fn is_affected(&self, request: &Relock) -> bool {
+        !request.steps_in(request.lock).is_empty()
+    }
     /// The file with the steps made and within the limits, or why there is none. The work tree holds the files that
     /// were rewritten before it. With no steps, the result shows what the tool changes by itself.
     fn relock(&self, request: &Relock) -> Result<Result<Relocked, String>>;
@@ -120,6 +124,13 @@ impl From<&Bump> for Step {
 }
 
 impl Limit {
+    pub fn forbids(&self, pin: &Pin) -> bool {
+        match self {
+            Self::Not(name, versions) => *name == pin.name && versions.contains(&pin.version),
+            Self::Below(name, version) => *name == pin.name && pin.version >= *version,
+        }
+    }
+
     fn name(&self) -> &str {
         let (Self::Not(name, _) | Self::Below(name, _)) = self;
         name

@@ -4,6 +4,7 @@ mod lock;
 mod lock_file;
 mod locks;
 mod lookups;
+mod moves;
 mod release;
 mod uses;
 
@@ -12,18 +13,21 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use lock::{Lock, Locked, Move, Origin};
+pub use lock::{Demand, Lock, Locked, Need, Origin};
 pub use lock_file::{Limit, LockFile, Names, Relock, Relocked, Step};
 pub use locks::{FoundLocks, LockFiles, Skipped};
 pub use lookups::Lookups;
-pub use pep440_rs::{Version, VersionSpecifiers as Range};
-pub use release::{Age, Release, next_major};
+pub use moves::Move;
+pub use release::{Age, Release};
 pub use uses::{Use, UseState};
 
 use crate::work::{Advisory, Pin};
+pub use crate::work::{Range, Scheme, Version};
 
 /// Where a project's packages come from, and what is known against them.
 pub trait Registry {
+    /// How its packages write their versions.
+    fn scheme(&self) -> Scheme;
     /// Has an answer for every pin. It starts nothing for those that this run has audited already.
     fn audit(&self, pins: &BTreeSet<Pin>) -> Result<Audits>;
     /// What each package's own index lists, in the order given.

@@ -13,6 +13,8 @@ pub struct Release {
     pub yanked: bool,
     /// The versions of the language that it supports.
     pub runtimes: Option<Range>,
+    /// What it runs when it is installed, where the index tells.
+    pub install_script: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,30 +41,28 @@ impl Release {
     /// Whether a move may break things, by the custom of version numbers. A calendar version has no major.
     pub fn crosses_major(releases: &[Self], from: &Version, to: &Version) -> bool {
         let is_calendar = |version: &Version| {
-            let first = version.release()[0];
+            let Version::Pep440(numbers) = version else { return false };
+            let first = numbers.release()[0];
             let published = Self::find(releases, version).and_then(|release| release.published);
             let year = published.map(|time| time.to_zoned_datetime(TimeZone::UTC).year());
             // `25.1` is a date only if it came out in 2025.
             first >= 1990 || year.is_some_and(|year| u64::try_from(year - 2000) == Ok(first))
         };
-        next_major(from) != next_major(to) && !(is_calendar(from) && is_calendar(to))
+        from.next_major() != to.next_major() && !(is_calendar(from) && is_calendar(to))
     }
-}
-
-/// `2` after `1.4`, and `0.5` after `0.4.1`.
-pub fn next_major(version: &Version) -> Version {
-    let next = match version.release() {
-        [0, rest @ ..] => Version::new([0, rest.first().unwrap_or(&0).saturating_add(1)]),
-        release => Version::new([release[0].saturating_add(1)]),
-    };
-    next.with_epoch(version.epoch())
 }
 
 #[cfg(test)]
 impl Release {
     pub fn of(version: &str, days_old: i64) -> Self {
         let published = Some(Timestamp::now() - jiff::SignedDuration::from_hours(days_old * 24));
-        Self { version: version.parse().unwrap(), published, yanked: false, runtimes: None }
+        Self {
+            version: version.parse().unwrap(),
+            published,
+            yanked: false,
+            runtimes: None,
+            install_script: None,
+        }
     }
 }
 

@@ -153,7 +153,9 @@ pub fn check(case: &Case, run: &TestRun, report: &mut GateReport) -> Result<()> 
         let pin = &to.pin;
         if !environment.has(pin) {
             missing.push((pin.name.clone(), format!("{pin} is not installed here, so no test ran with it")));
-        } else if let Some(from) = from.filter(|_| case.baseline.installed.has(pin)) {
+        } else if let Some(from) =
+            from.filter(|_| !locks.before.is_nested && case.baseline.installed.has(pin))
+        {
             let why = format!(
                 "the tests ran with {pin} before too, so none ran with the file that pins {}",
                 from.pin
@@ -216,8 +218,9 @@ fn unpinned_moves(case: &Case, locks: &Locks, now: &Installed, report: &mut Gate
             .packages
             .iter()
             .filter(|(name, _)| locks.after.named(name).chain(locks.before.named(name)).next().is_none());
-        let pins = packages
-            .filter_map(|(name, version)| Some(Pin { name: name.clone(), version: version.parse().ok()? }));
+        let pins = packages.filter_map(|(name, version)| {
+            Some(Pin { name: name.clone(), version: locks.registry.scheme().version(version)? })
+        });
         Lock {
             packages: pins.map(|pin| Locked::new(pin, Origin::Index(indexes.clone()))).collect(),
             ..Lock::default()
@@ -244,9 +247,15 @@ fn unloaded(case: &Case, locks: &Locks, unpinned: &[Pin], run: &TestRun) -> Resu
     let mut unloaded = Vec::new();
     for pin in locks.moves().iter().map(|step| &step.to.pin).chain(unpinned) {
         let modules = case.workspace.toolchain.environment.modules(&pin.name)?;
+        // Another version of the same name may be the one that is loaded.
+        let is_any_loaded = if locks.after.is_nested {
+            loaded.contains(&pin.to_string())
+        } else {
+            modules.iter().any(|module| is_loaded(module, loaded))
+        };
         if let Some(import) = unloaded_import(case, &modules, loaded)? {
             unloaded.push((pin.name.clone(), import));
-        } else if !unpinned.contains(pin) && !modules.iter().any(|module| is_loaded(module, loaded)) {
+        } else if !unpinned.contains(pin) && !is_any_loaded {
             unloaded.push((pin.name.clone(), why_unloaded(case, locks, pin, loaded)?));
         }
     }
@@ -255,8 +264,8 @@ fn unloaded(case: &Case, locks: &Locks, unpinned: &[Pin], run: &TestRun) -> Resu
 
 /// Points at the code that lacks a test, if the source reaches the package through another.
 fn why_unloaded(case: &Case, locks: &Locks, pin: &Pin, loaded: &BTreeSet<String>) -> Result<String> {
-    for dependent in locks.after.dependents(&pin.name) {
-        let modules = case.workspace.toolchain.environment.modules(dependent)?;
+    for dependent in locks.after.dependents(pin) {
+        let modules = case.workspace.toolchain.environment.modules(&dependent.name)?;
         if let Some(import) = unloaded_import(case, &modules, loaded)? {
             return Ok(format!("{import} (it needs {})", pin.name));
         }

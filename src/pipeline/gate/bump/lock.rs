@@ -94,15 +94,19 @@ pub fn check(case: &Case, report: &mut GateReport) -> Result<()> {
     let listed: Vec<(Move, Listing)> = moves.into_iter().zip(listings).collect();
     let checks = |listed: &[(Move, Listing)]| {
         let moves: Vec<Move> = listed.iter().map(|(step, _)| *step).collect();
-        [
+        let mut checks = vec![
             versions(listed),
             releases(listed, &locks.bumps, Timestamp::now()),
             advisories(&moves, &audits, &locks.bumps),
-        ]
+        ];
+        if locks.before.is_nested {
+            checks.extend([install_scripts(listed), sources(&locks.before, &moves)]);
+        }
+        checks
     };
     report.add_all(checks(&listed));
     for one in listed.chunks(1) {
-        report.blame.extend(checks(one).map(|check| (one[0].0.to.pin.name.clone(), check)));
+        report.blame.extend(checks(one).into_iter().map(|check| (one[0].0.to.pin.name.clone(), check)));
     }
     Ok(())
 }
@@ -123,7 +127,8 @@ fn compare_files(case: &Case, locks: &Locks) -> Result<CheckResult> {
         faults.extend(case.workspace.toolchain.locks.left_behind(&from.pin).map(ToString::to_string));
     }
     let moves = text::list(locks.moves().iter().map(Move::to_string), 10);
-    Ok(outcome("lock", Verdict::Reject, faults, format!("{moves}; no source changes")))
+    let fine = if locks.before.is_nested { moves } else { format!("{moves}; no source changes") };
+    Ok(outcome("lock", Verdict::Reject, faults, fine))
 }
 
 /// What is wrong with one file's change.
@@ -139,6 +144,8 @@ fn compare(before: &Lock, after: &Lock, bumps: &[&Bump]) -> Vec<String> {
         let origin = &new.origin;
         let is_same = |old: &Locked| old.origin == *origin;
         match before.named(name).next() {
+            // A new release asked for it, and `sources` answers for that.
+            _ if before.is_nested && before.get(&new.pin).is_none() => {}
             Some(old) if !before.named(name).any(is_same) => {
                 faults.push(format!("{name} changes its source from {} to {origin}", old.origin));
             }
@@ -150,7 +157,9 @@ fn compare(before: &Lock, after: &Lock, bumps: &[&Bump]) -> Vec<String> {
         let old_hash = |file: &String| before.get(&new.pin)?.hashes.get(file);
         let replaced = new.hashes.iter().find(|(file, hash)| old_hash(file).is_some_and(|old| old != *hash));
         faults.extend(replaced.map(|(file, _)| format!("{file} has another hash than before")));
-        if new.hashes.is_empty() && before.named(name).any(|old| !old.hashes.is_empty()) {
+        // A package that comes inside another has none.
+        let never_had_any = before.is_nested && before.get(&new.pin).is_some_and(|old| old.hashes.is_empty());
+        if new.hashes.is_empty() && !never_had_any && before.named(name).any(|old| !old.hashes.is_empty()) {
             faults.push(format!("{name} loses its hashes"));
         } else if replaced.is_none() && before.get(&new.pin).is_some_and(|old| !keeps_hashes(old, new)) {
             faults.push(format!("{} loses a hash", new.pin));
@@ -187,10 +196,34 @@ fn versions(listed: &[(Move, Listing)]) -> CheckResult {
         let (from, to) = (&step.from?.pin.version, &step.to.pin.version);
         let crosses = Release::crosses_major(listing.as_deref().unwrap_or_default(), from, to);
         let risk = if crosses { Some("crosses a major") } else { (to < from).then_some("goes back") };
-        let risk = risk.or((to.local() != from.local()).then_some("is another build"));
+        let risk = risk.or((!to.is_same_build(from)).then_some("is another build"));
         Some(format!("{step} {}", risk?))
     };
     outcome("versions", Verdict::Draft, listed.iter().filter_map(risk), "no package crosses a major")
+}
+
+/// A package keeps its source, and a new one comes from an index that the lock uses already.
+fn sources(before: &Lock, moves: &[Move]) -> CheckResult {
+    let is_known = |Move { from, to }: &&Move| match from {
+        Some(from) => from.origin == to.origin,
+        None => {
+            matches!(to.origin, Origin::Index(_)) && before.packages.iter().any(|old| old.origin == to.origin)
+        }
+    };
+    let new = moves.iter().filter(|step| !is_known(step));
+    let new = new.map(|Move { to, .. }| format!("{} comes from a new source, {}", to.pin, to.origin));
+    outcome("sources", Verdict::Draft, new, "no source is new")
+}
+
+/// Such a script runs on every machine that installs the project, whatever the tests show.
+fn install_scripts(listed: &[(Move, Listing)]) -> CheckResult {
+    let is_new = |(step, listing): &(Move, Listing)| {
+        let releases = listing.as_deref().unwrap_or_default();
+        let script = |locked: &Locked| Release::find(releases, &locked.pin.version)?.install_script.as_ref();
+        let now = script(step.to).filter(|&now| step.from.and_then(script) != Some(now))?;
+        Some(format!("{} has a new install script: {}", step.to.pin, text::one_line(now, 100)))
+    };
+    outcome("scripts", Verdict::Draft, listed.iter().filter_map(is_new), "no install script is new")
 }
 
 fn releases(listed: &[(Move, Listing)], bumps: &[&Bump], now: Timestamp) -> CheckResult {

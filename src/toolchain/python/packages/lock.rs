@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::Table;
 
 use super::normalized;
-use crate::toolchain::packages::{Lock, Locked, Origin, Version};
+use crate::toolchain::packages::{Lock, Locked, Need, Origin, Version};
 use crate::work::Pin;
 
 type Groups = BTreeMap<String, Vec<Requirement>>;
@@ -100,6 +100,7 @@ pub fn parse(text: &str) -> Result<Lock> {
         options: options(file.options),
         format: String::new(),
         is_whole: true,
+        is_nested: false,
     })
 }
 
@@ -115,14 +116,12 @@ fn locked(package: &Package) -> Locked {
     let markers: Vec<String> =
         package.resolution_markers.iter().map(|marker| format!("({marker})")).collect();
     // A source tree with a dynamic version has none here.
-    let version = package.version.clone().unwrap_or(Version::new([0]));
+    let version = package.version.clone().unwrap_or(Version::pep440(&[0]));
     Locked {
-        pin: Pin { name: normalized(&package.name), version },
-        origin,
-        needs: needs(package),
+        needs: needs(package).into_iter().map(Need::named).collect(),
         hashes: package.sdist.iter().chain(&package.wheels).filter_map(hash).collect(),
         condition: Some(markers.join(" or ")).filter(|condition| !condition.is_empty()),
-        extras: String::new(),
+        ..Locked::new(Pin { name: normalized(&package.name), version }, origin)
     }
 }
 
@@ -200,7 +199,7 @@ mod tests {
         assert_eq!(alpha.condition.as_deref(), Some("(os_name == 'nt') or (os_name == 'java')"));
         assert_eq!(alpha.hashes["alpha-1.0-py3-none-any.whl"], "sha256:a");
         assert_eq!(beta.origin, Origin::Elsewhere("http://git.invalid/beta#abc".into()));
-        assert_eq!(lock.dependents("beta"), ["alpha"].into());
+        assert_eq!(lock.dependents(&beta.pin), [&alpha.pin].into());
         assert_eq!(Timestamp::now().duration_since(lock.cutoff.unwrap()).as_hours(), 7 * 24);
         assert!(parse("version = 2").is_err());
     }

@@ -20,7 +20,7 @@ pub use pins::{files_naming_indexes, may_hold_pins, pin_files};
 use super::Python;
 use super::tools::{BIN, Tools};
 use crate::toolchain::folder::folders_above;
-use crate::toolchain::packages::{Audits, Listing, Locked, Lookups, Registry, Use};
+use crate::toolchain::packages::{Audits, Listing, Locked, Lookups, Registry, Scheme, Use};
 use crate::toolchain::{Access, ProjectContext};
 use crate::work::Pin;
 
@@ -28,6 +28,10 @@ const PARALLEL_REQUESTS: usize = 8;
 const LONGEST_LOOKUP_OF_USES: Duration = Duration::from_secs(300);
 
 impl Registry for Python {
+    fn scheme(&self) -> Scheme {
+        Scheme::Pep440
+    }
+
     fn audit(&self, pins: &BTreeSet<Pin>) -> Result<Audits> {
         audit_pins(&self.context, pins)
     }

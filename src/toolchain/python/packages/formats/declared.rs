@@ -141,7 +141,7 @@ impl Declared {
     fn runtimes(&self) -> Option<Range> {
         let project = &self.python.project;
         if let Some(range) = project.requires_python() {
-            return Some(range);
+            return Some(Range::Pep440(range));
         }
         let requested = project.python_requests.first().and_then(|request| request.strip_prefix("3."));
         let requested = requested.and_then(|minor| minor.split('.').next()?.parse().ok());

@@ -14,7 +14,7 @@ use super::poetry::Artifact;
 use super::resolve::Resolver;
 use super::tool::{self, ANY_PYTHON, TRIED_ON, Tool};
 use super::{MadeFrom, ToolLock};
-use crate::toolchain::packages::{Lock, LockFile, Locked, Names, Origin, Relock, Relocked, Version};
+use crate::toolchain::packages::{Lock, LockFile, Locked, Names, Need, Origin, Relock, Relocked, Version};
 use crate::work::Pin;
 
 #[derive(Deserialize)]
@@ -104,10 +104,10 @@ impl LockFile for PdmLock {
             };
             let pin = Pin {
                 name: normalized(&package.name),
-                version: package.version.unwrap_or(Version::new([0])),
+                version: package.version.unwrap_or(Version::pep440(&[0])),
             };
             packages.push(Locked {
-                needs: package.dependencies.iter().map(name_in).collect(),
+                needs: package.dependencies.iter().map(name_in).map(Need::named).collect(),
                 hashes: package.files.into_iter().map(|artifact| (artifact.file, artifact.hash)).collect(),
                 condition: package.marker,
                 ..Locked::new(pin, origin)

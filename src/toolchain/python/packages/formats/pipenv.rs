@@ -67,7 +67,7 @@ fn entries_in(packages: &Map<String, Value>) -> impl Iterator<Item = (Pin, &Valu
 
 fn pin_of(name: &str, entry: &Value) -> Pin {
     let version = entry["version"].as_str().and_then(|version| version.trim_start_matches('=').parse().ok());
-    Pin { name: normalized(name), version: version.unwrap_or(Version::new([0])) }
+    Pin { name: normalized(name), version: version.unwrap_or(Version::pep440(&[0])) }
 }
 
 fn strings(list: &Value) -> impl Iterator<Item = &str> {

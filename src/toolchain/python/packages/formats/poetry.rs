@@ -13,7 +13,7 @@ use super::super::pins::{locks, parse_toml};
 use super::declared::Declared;
 use super::tool::{self, ANY_PYTHON, TRIED_ON, Tool};
 use super::{MadeFrom, ToolLock};
-use crate::toolchain::packages::{Lock, LockFile, Locked, Names, Origin, Relock, Relocked, Version};
+use crate::toolchain::packages::{Lock, LockFile, Locked, Names, Need, Origin, Relock, Relocked, Version};
 use crate::work::Pin;
 
 /// For a lock that names no writer, or one too old to run: the last releases that write formats 2.0 and 2.1.
@@ -78,7 +78,7 @@ fn writer(text: &str) -> String {
     static NAMED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\A#.* by Poetry (\d+\.\d+\.\d+) ").expect("valid"));
     let named = NAMED.captures(text).and_then(|found| found[1].parse::<Version>().ok());
-    match named.filter(|version| *version >= Version::new(OLDEST_THAT_RUNS)) {
+    match named.filter(|version| *version >= Version::pep440(&OLDEST_THAT_RUNS)) {
         Some(version) => version.to_string(),
         None if text.contains("lock-version = \"2.1\"") => FOR_THE_NEWEST_FORMAT.to_owned(),
         None => FOR_OLD_FORMATS.to_owned(),
@@ -109,7 +109,7 @@ impl LockFile for PoetryLock {
                 ),
             };
             packages.push(Locked {
-                needs: package.dependencies.keys().map(|name| normalized(name)).collect(),
+                needs: package.dependencies.keys().map(|name| Need::named(normalized(name))).collect(),
                 hashes: package.files.into_iter().map(|artifact| (artifact.file, artifact.hash)).collect(),
                 ..Locked::new(Pin { name: normalized(&package.name), version: package.version }, origin)
             });

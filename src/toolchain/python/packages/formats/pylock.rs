@@ -60,7 +60,7 @@ impl LockFile for Pylock {
                 (None, None) => self.declared.indexes().origin(),
             };
             let version =
-                field("version").and_then(|version| version.parse().ok()).unwrap_or(Version::new([0]));
+                field("version").and_then(|version| version.parse().ok()).unwrap_or(Version::pep440(&[0]));
             let pin = Pin { name: normalized(field("name").unwrap_or_default()), version };
             let mut locked = Locked::new(pin, origin);
             // uv's resolver does not know the markers for extras and groups.

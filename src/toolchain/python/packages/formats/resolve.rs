@@ -125,7 +125,7 @@ impl Resolver<'_> {
             if let Some(step) = steps.iter().find(|step| step.from == *pin) {
                 wanted = format!("=={}", step.to);
             } else if loosened.contains(&pin.name) {
-                wanted = format!(">={}", pin.version.clone().without_local());
+                wanted = format!(">={}", pin.version.without_build());
                 constraints.extend(self.lock.ranges_of(pin).map(|range| format!("{}{range}\n", pin.name)));
             }
             if part.get(pin).is_some() {

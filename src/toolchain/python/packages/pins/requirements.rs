@@ -6,7 +6,7 @@ use pep440_rs::{Operator, VersionSpecifiers};
 use regex::Regex;
 
 use super::super::normalized;
-use crate::toolchain::packages::Pins;
+use crate::toolchain::packages::{Pins, Range};
 use crate::work::Pin;
 
 const ARCHIVES: &[&str] = &[".whl", ".zip", ".tar.gz"];
@@ -103,9 +103,11 @@ pub fn add_line(pins: &mut Pins, line: &str) -> bool {
         .iter()
         .find(|specifier| matches!(specifier.operator(), Operator::Equal | Operator::ExactEqual));
     match exact {
-        Some(exact) => drop(pins.exact.insert(Pin { name: name.clone(), version: exact.version().clone() })),
+        Some(exact) => {
+            drop(pins.exact.insert(Pin { name: name.clone(), version: exact.version().clone().into() }))
+        }
         None if specifiers.is_empty() => {}
-        None => pins.ranges.push((name.clone(), specifiers)),
+        None => pins.ranges.push((name.clone(), Range::Pep440(specifiers))),
     }
     pins.named.insert(name);
     true
