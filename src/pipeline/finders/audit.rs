@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Found;
 use crate::base::failure::Failure;
 use crate::base::text;
-use crate::toolchain::packages::{Lock, Origin};
+use crate::toolchain::packages::{Lock, Origin, Scheme};
 use crate::toolchain::{self, Installed};
 use crate::work::{Advisory, Kind, Pin};
 use crate::workspace::{Repository, Workspace};
@@ -38,7 +38,11 @@ impl Inventory {
         }
         match installed {
             _ if lock.is_some_and(|lock| lock.is_whole) => {}
-            Some(installed) => inventory.add_installed(installed),
+            Some(installed) => {
+                let registry = workspace.toolchain.registry.as_ref();
+                inventory
+                    .add_installed(installed, registry.map_or(Scheme::Pep440, |registry| registry.scheme()));
+            }
             None => found.leave_unchecked(
                 Kind::Vulnerable,
                 "only pinned packages were audited, since the project was not installed".to_owned(),
@@ -73,19 +77,26 @@ impl Inventory {
     ) -> Result<BTreeMap<Pin, Vec<Advisory>>> {
         let pins: BTreeSet<Pin> = self.pins.keys().cloned().collect();
         let all = pins.len() + self.skipped.values().map(BTreeSet::len).sum::<usize>();
-        let audits = match &workspace.toolchain.registry {
-            Some(registry) => registry.audit(&pins),
-            None => toolchain::audit_pins(&workspace.project, &pins),
-        };
-        let mut vulnerable = BTreeMap::new();
-        for pin in &pins {
-            match audits.as_ref().map(|audits| &audits[pin]) {
-                Ok(Ok(advisories)) if advisories.is_empty() => {}
-                Ok(Ok(advisories)) => drop(vulnerable.insert(pin.clone(), advisories.clone())),
-                Ok(Err(why)) => self.skip(&pin.name, why),
-                Err(error) if error.outage().is_some() => self.skip(&pin.name, "a service is down"),
-                Err(_) => self.skip(&pin.name, "the auditor failed"),
+        let mut by_scheme = BTreeMap::<Scheme, BTreeSet<Pin>>::new();
+        for pin in pins {
+            by_scheme.entry(pin.version.scheme()).or_default().insert(pin);
+        }
+        let (mut vulnerable, mut failures) = (BTreeMap::new(), Vec::new());
+        for (&scheme, pins) in &by_scheme {
+            let audits = match &workspace.toolchain.registry {
+                Some(registry) if registry.scheme() == scheme => registry.audit(pins),
+                _ => toolchain::audit_pins(&workspace.project, scheme, pins),
+            };
+            for pin in pins {
+                match audits.as_ref().map(|audits| &audits[pin]) {
+                    Ok(Ok(advisories)) if advisories.is_empty() => {}
+                    Ok(Ok(advisories)) => drop(vulnerable.insert(pin.clone(), advisories.clone())),
+                    Ok(Err(why)) => self.skip(&pin.name, why),
+                    Err(error) if error.outage().is_some() => self.skip(&pin.name, "a service is down"),
+                    Err(_) => self.skip(&pin.name, "the auditor failed"),
+                }
             }
+            failures.extend(audits.err());
         }
         for (why, names) in &self.skipped {
             let share = format!("{} of {}", names.len(), text::count(all, "package"));
@@ -94,7 +105,11 @@ impl Inventory {
                 format!("{share} not audited: {} ({why})", text::list(names, 5)),
             );
         }
-        audits.map(|_| vulnerable)
+        // What one ecosystem's audit found is worth knowing when the other's fails.
+        for error in failures {
+            found.conclude(Kind::Vulnerable, Err(error), workspace)?;
+        }
+        Ok(vulnerable)
     }
 
     fn add_lock(&mut self, lock: &Lock) {
@@ -106,14 +121,16 @@ impl Inventory {
         }
     }
 
-    fn add_installed(&mut self, installed: &Installed) {
+    fn add_installed(&mut self, installed: &Installed, scheme: Scheme) {
         for name in &installed.from_elsewhere {
             self.skip(name, NOT_FROM_AN_INDEX);
         }
-        for (name, version) in &installed.packages {
-            match version.parse() {
-                Ok(version) => drop(self.pins.insert(Pin { name: name.clone(), version }, Vec::new())),
-                Err(_) => self.skip(name, "no valid version"),
+        for (name, versions) in &installed.packages {
+            for version in versions.split(' ') {
+                match scheme.version(version) {
+                    Some(version) => drop(self.pins.insert(Pin { name: name.clone(), version }, Vec::new())),
+                    None => self.skip(name, "no valid version"),
+                }
             }
         }
     }

@@ -19,9 +19,7 @@ pub fn find(context: &Context, found: &mut Found) -> Result<()> {
     let Some((registry, lock)) = context.workspace.toolchain.registry.as_deref().zip(lock) else {
         return Ok(());
     };
-    let is_direct = |locked: &&Locked| {
-        lock.direct.contains(&locked.pin.name) && matches!(locked.origin, Origin::Index(_))
-    };
+    let is_direct = |locked: &&Locked| lock.is_direct(locked) && matches!(locked.origin, Origin::Index(_));
     let mut direct: Vec<&Locked> = lock.packages.iter().filter(is_direct).collect();
     // What the tests already run with is the cheapest to prove.
     direct.sort_by_key(|locked| !context.baseline.installed.has(&locked.pin));
@@ -96,6 +94,7 @@ fn name_other_pins(context: &Context, lock: Option<&Lock>, found: &mut Found) ->
 fn update(lock: &Lock, current: &Pin, releases: &[Release], min_days: u32) -> Option<(Bump, Option<WhyNot>)> {
     let newer = (releases.iter().filter(|release| release.version > current.version))
         .filter(|release| !Release::crosses_major(releases, &current.version, &release.version))
+        .filter(|release| lock.unmet(current, &release.version).next().is_none())
         .filter(|release| lock.objection(current, releases, release).is_none());
     let age = |release: &Release| release.age(min_days, Timestamp::now());
     let release = newer.clone().rfind(|release| age(release) == Age::OldEnough).or(newer.clone().next())?;

@@ -7,6 +7,7 @@ mod manager;
 mod manifest;
 mod node;
 mod node_modules;
+mod packages;
 mod project;
 mod registries;
 mod runner;
@@ -21,6 +22,9 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, bail};
 
+pub use packages::{audit_pins, may_hold_pins, pin_files};
+
+use super::packages::LockFiles;
 use super::syntax::{ImportEffects, ImportTrial};
 use super::{
     Environment, InstallScope, Installed, ProjectContext, Stack, TestNames, TestRun, Toolchain, Workaround,
@@ -68,8 +72,8 @@ pub fn toolchain(context: &Rc<ProjectContext>) -> Result<Option<Toolchain>> {
         linters: Vec::new(),
         static_checks: Vec::new(),
         language: Some(Rc::new(language::Parser::new(&javascript))),
-        locks: Default::default(),
-        registry: None,
+        locks: LockFiles::new(packages::find_locks(&javascript)),
+        registry: Some(javascript.clone()),
         test_kit: Some(Rc::new(test_kit::Kit { javascript: javascript.clone(), linters: Vec::new() })),
         packaging: None,
     };

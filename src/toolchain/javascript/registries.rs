@@ -31,6 +31,14 @@ impl JavaScript {
         if let Some(registries) = self.registries.get() {
             return Ok(registries);
         }
+        let registries = Registries::read(&self.context, &self.project.install_folder);
+        Ok(self.registries.get_or_init(|| registries))
+    }
+}
+
+impl Registries {
+    /// For a lock in this folder of the repository.
+    pub fn read(context: &ProjectContext, folder: &str) -> Self {
         let variables: Settings = std::env::vars_os()
             .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
             .collect();
@@ -38,18 +46,13 @@ impl JavaScript {
         let file =
             chosen.map(|(_, path)| path.into()).or(std::env::home_dir().map(|home| home.join(".npmrc")));
         let of_owner = file.and_then(|file| fs_err::read(file).ok()).unwrap_or_default();
-        let of_project = self.context.checkout.read_lossy(&format!("{}.npmrc", self.project.install_folder));
-        let mut registries = Registries::merge(
-            &text::decode(&of_owner),
-            &of_project.ok().flatten().unwrap_or_default(),
-            &variables,
-        );
-        registries.add_index_logins(&self.context);
-        Ok(self.registries.get_or_init(|| registries))
+        let of_project = context.checkout.read_lossy(&format!("{folder}.npmrc"));
+        let mut registries =
+            Self::merge(&text::decode(&of_owner), &of_project.ok().flatten().unwrap_or_default(), &variables);
+        registries.add_index_logins(context);
+        registries
     }
-}
 
-impl Registries {
     /// A login is kept only for a registry that a setting names. The token with which the owner publishes to
     /// the default one thus stays at home.
     fn merge(of_owner: &str, of_project: &str, variables: &Settings) -> Self {

@@ -6,11 +6,14 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::{Audits, Listing};
 use crate::base::failure::{Failure, Outage};
 use crate::base::text;
 use crate::work::Pin;
+
+const PARALLEL_REQUESTS: usize = 8;
 
 type Answer = Result<Listing, Outage>;
 
@@ -19,6 +22,8 @@ pub struct Lookups {
     audits: Mutex<Audits>,
     /// The run's repositories, until the first audit has covered them. It is held while an audit runs.
     expected: Mutex<Vec<String>>,
+    /// By the service that gave them, where a repository can choose that.
+    audits_by_service: Mutex<HashMap<String, Audits>>,
     listings: Mutex<HashMap<String, Arc<OnceLock<Answer>>>>,
 }
 
@@ -27,6 +32,7 @@ impl Lookups {
     pub fn begin_run(&self, repos: impl Iterator<Item = String>) {
         *self.expected.lock() = repos.collect();
         self.audits.lock().clear();
+        self.audits_by_service.lock().clear();
         self.listings.lock().clear();
     }
 
@@ -61,6 +67,24 @@ impl Lookups {
         Ok(pins.iter().map(|pin| (pin.clone(), answer(pin))).collect())
     }
 
+    /// For a service that is quick to ask. Its word counts only for those who ask the same one.
+    pub fn audit_at(
+        &self,
+        service: &str,
+        pins: &BTreeSet<Pin>,
+        ask: impl FnOnce(&BTreeSet<Pin>) -> Result<Audits>,
+    ) -> Result<Audits> {
+        let mut audits = self.audits_by_service.lock().get(service).cloned().unwrap_or_default();
+        audits.retain(|pin, _| pins.contains(pin));
+        let unknown: BTreeSet<Pin> = pins.iter().filter(|pin| !audits.contains_key(pin)).cloned().collect();
+        if !unknown.is_empty() {
+            let answers = ask(&unknown)?;
+            self.audits_by_service.lock().entry(service.to_owned()).or_default().extend(answers.clone());
+            audits.extend(answers);
+        }
+        Ok(audits)
+    }
+
     /// Keeps the questions for the next run, and never the answers. Losing them only costs time.
     pub fn remember(memory: &Path, repo: &str, pins: &BTreeSet<Pin>) {
         let _ = fs_err::create_dir_all(memory);
@@ -72,6 +96,13 @@ impl Lookups {
         let answer = self.listings.lock().entry(page.to_owned()).or_default().clone();
         answer.get_or_init(ask).clone()
     }
+}
+
+/// For work that mostly waits on the network. It starts no further item once one has failed.
+pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, PARALLEL_REQUESTS)).build()?;
+    pool.install(|| items.par_iter().with_max_len(1).map(&work).collect())
 }
 
 fn recall(memory: &Path, repo: &str) -> Vec<Pin> {

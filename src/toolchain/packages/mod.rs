@@ -16,7 +16,7 @@ use anyhow::Result;
 pub use lock::{Demand, Lock, Locked, Need, Origin};
 pub use lock_file::{Limit, LockFile, Names, Relock, Relocked, Step};
 pub use locks::{FoundLocks, LockFiles, Skipped};
-pub use lookups::Lookups;
+pub use lookups::{Lookups, in_parallel};
 pub use moves::Move;
 pub use release::{Age, Release};
 pub use uses::{Use, UseState};

@@ -51,6 +51,7 @@ impl Greenkeep {
         greenkeep
             .env("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent")
             .advisories(super::Advisories::none())
+            .npm_advisories(super::NpmRegistry::none())
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {

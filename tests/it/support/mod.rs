@@ -9,6 +9,7 @@ mod greenkeep;
 pub mod hosted;
 mod index;
 mod messages_api;
+mod npm_registry;
 pub mod proxy;
 mod repo;
 pub mod schedulers;
@@ -20,6 +21,7 @@ pub use gitea::{Gitea, GiteaRepo};
 pub use greenkeep::{Greenkeep, Ran};
 pub use index::Index;
 pub use messages_api::{Asked, MessagesApi, Say, Server};
+pub use npm_registry::{NpmPackage, NpmRegistry};
 pub use repo::Repo;
 pub use wheel::Wheel;
 

@@ -12,7 +12,6 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
 pub use formats::{MadeFrom, TOOL_LOCKS, find_locks};
 pub use pins::{files_naming_indexes, may_hold_pins, pin_files};
@@ -20,11 +19,10 @@ pub use pins::{files_naming_indexes, may_hold_pins, pin_files};
 use super::Python;
 use super::tools::{BIN, Tools};
 use crate::toolchain::folder::folders_above;
-use crate::toolchain::packages::{Audits, Listing, Locked, Lookups, Registry, Scheme, Use};
+use crate::toolchain::packages::{Audits, Listing, Locked, Lookups, Registry, Scheme, Use, in_parallel};
 use crate::toolchain::{Access, ProjectContext};
 use crate::work::Pin;
 
-const PARALLEL_REQUESTS: usize = 8;
 const LONGEST_LOOKUP_OF_USES: Duration = Duration::from_secs(300);
 
 impl Registry for Python {
@@ -84,13 +82,6 @@ pub fn audit_pins(context: &ProjectContext, pins: &BTreeSet<Pin>) -> Result<Audi
 /// A package's name as PEP 503 compares it.
 pub(super) fn normalized(name: &str) -> String {
     name.to_lowercase().split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-")
-}
-
-/// For work that mostly waits on the network. It starts no further item once one has failed.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> Result<R> + Sync) -> Result<Vec<R>> {
-    let pool =
-        rayon::ThreadPoolBuilder::new().num_threads(items.len().clamp(1, PARALLEL_REQUESTS)).build()?;
-    pool.install(|| items.par_iter().with_max_len(1).map(&work).collect())
 }
 
 #[cfg(test)]
