@@ -1,6 +1,8 @@
 //! Chooses the smallest release that fixes a package's advisories. Only an audit of a release shows that it does.
 
-use crate::toolchain::packages::{Audits, Lock, Release, Version};
+use std::collections::BTreeMap;
+
+use crate::toolchain::packages::{Audits, Dependents, Lock, Release, Step, Version};
 use crate::work::{Advisory, Bump, Pin, WhyNot};
 
 /// When the advisories' own word does not settle it, this many of the next releases are audited.
@@ -13,6 +15,8 @@ pub struct Search<'a> {
     releases: &'a [Release],
     /// The newer releases that the repository can take, oldest first.
     candidates: Vec<&'a Version>,
+    /// Those that another package rules out, each with the reason.
+    ruled_out: BTreeMap<&'a Version, String>,
 }
 
 impl<'a> Search<'a> {
@@ -30,7 +34,21 @@ impl<'a> Search<'a> {
             advisories,
             releases,
             candidates: takeable.map(|release| &release.version).collect(),
+            ruled_out: BTreeMap::new(),
         }
+    }
+
+    /// Keeps the candidates that the package's dependents take, or can be moved to take.
+    pub fn ask_dependents(&mut self, dependents: &Dependents) -> anyhow::Result<()> {
+        for &version in &self.candidates {
+            if let Err(why) =
+                dependents.make_room(&Step { from: self.current.clone(), to: version.clone() })?
+            {
+                self.ruled_out.insert(version, why);
+            }
+        }
+        self.candidates.retain(|version| !self.ruled_out.contains_key(version));
+        Ok(())
     }
 
     /// The release that the advisories point at. A fix in the same major may be missing from what they say.
@@ -93,7 +111,8 @@ impl<'a> Search<'a> {
             Some(release) => self.lock.objection(self.current, self.releases, release),
             None => Some("the index does not list it".to_owned()),
         };
-        let why = why.as_deref().unwrap_or("its audit is not clean either");
+        let why = why.as_ref().or(self.ruled_out.get(fix));
+        let why = why.map(String::as_str).unwrap_or("its audit is not clean either");
         WhyNot::NoRelease(format!("the fix is {fix}, but {why}"))
     }
 }

@@ -11,7 +11,7 @@ use crate::base::text;
 use crate::config::Config;
 use crate::pipeline::baseline::Status;
 use crate::pipeline::context::Context;
-use crate::toolchain::packages::{Lock, Origin, Registry};
+use crate::toolchain::packages::{Dependents, Lock, Origin, Registry};
 use crate::work::{Advisory, Bump, Finding, Kind, Pin, Subject, WhyNot};
 
 /// Old pins are the likeliest both to be vulnerable and not to install, so the audit needs no install.
@@ -74,9 +74,13 @@ fn fixes(
 ) -> Result<Vec<Result<Bump, WhyNot>>> {
     let listings =
         registry.releases(&vulnerable.keys().filter_map(|pin| lock.get(pin)).collect::<Vec<_>>())?;
-    let searches: Vec<Result<Search, &String>> = (vulnerable.iter().zip(&listings))
+    let mut searches: Vec<Result<Search, &String>> = (vulnerable.iter().zip(&listings))
         .map(|((pin, advisories), listing)| Ok(Search::new(lock, pin, advisories, listing.as_ref()?)))
         .collect();
+    let dependents = Dependents::new(registry, lock, config.min_release_age_days);
+    for search in searches.iter_mut().flatten() {
+        search.ask_dependents(&dependents)?;
+    }
     let mut audits = registry.audit(&searches.iter().flatten().flat_map(Search::first_tries).collect())?;
     let further = searches.iter().flatten().flat_map(|search| search.further_tries(&audits)).collect();
     audits.extend(registry.audit(&further)?);

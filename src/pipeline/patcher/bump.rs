@@ -9,7 +9,7 @@ use crate::base::failure::{Failure, Postponed};
 use crate::base::text;
 use crate::pipeline::context::Context;
 use crate::services::forge::text::{code, inline};
-use crate::toolchain::packages::{Age, Limit, Move, Origin, Registry, Release, Step};
+use crate::toolchain::packages::{Age, Dependents, Limit, Move, Origin, Registry, Release, Step};
 use crate::work::{Advisory, Author, Bump};
 
 /// Each further limit costs one more run of the resolver.
@@ -21,7 +21,8 @@ const MOST_ADVISORIES_SHOWN: usize = 60;
 pub fn patch(context: &Context, bumps: &[&Bump]) -> Result<Patch> {
     let workspace = context.workspace;
     let registry = workspace.toolchain.registry.as_deref().context("there is no registry")?;
-    let steps: Vec<Step> = bumps.iter().map(|&bump| bump.into()).collect();
+    let lock = workspace.base_lock()?.context("there is no lock")?;
+    let steps = steps(&Dependents::new(registry, lock, bumps[0].min_age_days), bumps)?;
     let mut files = match relock::all(workspace, &steps, &[])? {
         Ok(files) => files,
         // In a frozen list, another package often caps one. That is no matter for the owner.
@@ -72,6 +73,22 @@ pub fn patch(context: &Context, bumps: &[&Bump]) -> Result<Patch> {
             Some(format!("{start} {}", text::list(bumps.iter().map(|bump| &bump.from.name), 3)));
     }
     Ok(Patch::Made(change))
+}
+
+/// The bumps, and the dependents that must move for a fix. Whatever stays in the way, the lock's tool names.
+fn steps(dependents: &Dependents, bumps: &[&Bump]) -> Result<Vec<Step>> {
+    let mut steps: Vec<Step> = bumps.iter().map(|&bump| bump.into()).collect();
+    let mut along = Vec::new();
+    for &fix in bumps.iter().filter(|bump| !bump.fixes.is_empty()) {
+        along.extend(dependents.make_room(&fix.into())?.unwrap_or_default());
+    }
+    along.sort_by(|a, b| b.to.cmp(&a.to));
+    for step in along {
+        if steps.iter().all(|known| known.from != step.from) {
+            steps.push(step);
+        }
+    }
+    Ok(steps)
 }
 
 #[derive(Default)]

@@ -46,9 +46,11 @@ impl Registries {
         let file =
             chosen.map(|(_, path)| path.into()).or(std::env::home_dir().map(|home| home.join(".npmrc")));
         let of_owner = file.and_then(|file| fs_err::read(file).ok()).unwrap_or_default();
-        let of_project = context.checkout.read_lossy(&format!("{folder}.npmrc"));
-        let mut registries =
-            Self::merge(&text::decode(&of_owner), &of_project.ok().flatten().unwrap_or_default(), &variables);
+        let read = |name: &str| {
+            context.checkout.read_lossy(&format!("{folder}{name}")).ok().flatten().unwrap_or_default()
+        };
+        let of_project = format!("{}\n{}", read(".npmrc"), of_yarn(&read(".yarnrc"), &read(".yarnrc.yml")));
+        let mut registries = Self::merge(&text::decode(&of_owner), &of_project, &variables);
         registries.add_index_logins(context);
         registries
     }
@@ -163,6 +165,22 @@ impl Registries {
     }
 }
 
+/// The registries in the settings of Yarn 1 and of Berry, as lines of an `.npmrc`.
+fn of_yarn(classic: &str, berry: &str) -> String {
+    let pairs = text::without_bom(classic).lines().filter_map(|line| line.split_once(' '));
+    let mut lines: String =
+        pairs.map(|(key, value)| format!("{}={value}\n", key.trim_matches('"'))).collect();
+    let berry: serde_json::Value = serde_saphyr::from_str(text::without_bom(berry)).unwrap_or_default();
+    let scopes = berry["npmScopes"].as_object().into_iter().flatten();
+    let scopes = scopes.map(|(scope, settings)| (format!("@{scope}:"), settings));
+    for (prefix, settings) in scopes.chain([(String::new(), &berry)]) {
+        lines.extend(
+            settings["npmRegistryServer"].as_str().map(|address| format!("{prefix}registry={address}\n")),
+        );
+    }
+    lines
+}
+
 fn names_registry(key: &str) -> bool {
     key == "registry" || key.starts_with('@') && key.ends_with(":registry")
 }
@@ -192,6 +210,15 @@ fn expand(value: &str, variables: &Settings) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn yarns_own_settings_name_registries_too() {
+        let berry = "npmRegistryServer: https://all.invalid\nnpmScopes:\n  b:\n    npmRegistryServer: https://b.invalid\n";
+        let lines = of_yarn("\"@a:registry\" \"https://a.invalid\"\n", berry);
+        let registries = Registries::merge("", &lines, &Settings::new());
+        let addresses = ["@a/x", "@b/x", "x"].map(|name| registries.address_for(name).unwrap());
+        assert_eq!(addresses, ["https://a.invalid", "https://b.invalid", "https://all.invalid"]);
+    }
 
     #[test]
     fn a_login_is_kept_only_for_a_registry_that_is_named() {

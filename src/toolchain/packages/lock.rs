@@ -57,11 +57,19 @@ pub struct Need {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Demand {
-    /// A package, or `the project`.
-    pub by: String,
+    /// `None` for the project.
+    pub dependent: Option<Pin>,
     pub range: Range,
     /// It is the project's own, and is rewritten for a security fix that lies outside it.
     pub yields_to_a_fix: bool,
+}
+
+impl Demand {
+    /// Such as `the project asks for ms@^2.1.1`.
+    pub fn sentence(&self, package: &str) -> String {
+        let who = self.dependent.as_ref().map_or("the project".to_owned(), Pin::to_string);
+        format!("{who} asks for {package}@{}", self.range)
+    }
 }
 
 impl Need {
@@ -151,13 +159,15 @@ impl Lock {
         self.packages.iter().find(|locked| locked.pin == *pin)
     }
 
+    pub fn needing<'a>(&'a self, pin: &'a Pin) -> impl Iterator<Item = &'a Locked> {
+        self.packages.iter().filter(|locked| locked.needs.iter().any(|need| need.is_met_by(pin)))
+    }
+
     /// Every package that needs this one, at any remove.
     pub fn dependents<'a>(&'a self, pin: &'a Pin) -> BTreeSet<&'a Pin> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![pin]);
         while let Some(pin) = pending.pop() {
-            let needing =
-                self.packages.iter().filter(|locked| locked.needs.iter().any(|need| need.is_met_by(pin)));
-            pending.extend(needing.map(|locked| &locked.pin).filter(|&pin| found.insert(pin)));
+            pending.extend(self.needing(pin).map(|locked| &locked.pin).filter(|&pin| found.insert(pin)));
         }
         found
     }
@@ -181,8 +191,10 @@ impl Lock {
         if let Some(range) = self.ranges_of(current).find(|range| !range.contains(&release.version)) {
             return Some(format!("the project asks for {}{range}", current.name));
         }
-        if let Some(demand) = self.unmet(current, &release.version).find(|demand| !demand.yields_to_a_fix) {
-            return Some(format!("{} asks for {}@{}", demand.by, current.name, demand.range));
+        // A package that is in the way may move too.
+        let is_final = |demand: &&Demand| demand.dependent.is_none() && !demand.yields_to_a_fix;
+        if let Some(demand) = self.unmet(current, &release.version).find(is_final) {
+            return Some(demand.sentence(&current.name));
         }
         if !release.version.is_same_build(&current.version) {
             return Some(format!("it is another build than {}", current.version));

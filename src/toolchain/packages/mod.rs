@@ -1,5 +1,6 @@
 //! What can be asked of a package manager, and what it answers.
 
+mod dependents;
 mod lock;
 mod lock_file;
 mod locks;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+pub use dependents::Dependents;
 pub use lock::{Demand, Lock, Locked, Need, Origin};
 pub use lock_file::{Limit, LockFile, Names, Relock, Relocked, Step};
 pub use locks::{FoundLocks, LockFiles, Skipped};

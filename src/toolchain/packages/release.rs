@@ -15,6 +15,8 @@ pub struct Release {
     pub runtimes: Option<Range>,
     /// What it runs when it is installed, where the index tells.
     pub install_script: Option<String>,
+    /// The names and ranges of its dependencies, where the index tells.
+    pub needs: Vec<(String, String)>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,6 +64,7 @@ impl Release {
             yanked: false,
             runtimes: None,
             install_script: None,
+            needs: Vec::new(),
         }
     }
 }

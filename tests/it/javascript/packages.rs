@@ -126,12 +126,14 @@ fn merge(repo: &Repo, report: &Value) {
 }
 
 /// One change fixes a range, an exact version, an alias, a workspace's package, and one of two versions of a
-/// package that only others need. Each goes to its smallest fix, and what comes along is no young release.
+/// package that only others need. Another needs its dependent to move too.
+/// Each goes to its smallest fix, and what comes along is no young release.
 fn goes_from_advisory_to_merge(manager: Manager) {
     let registry = NpmRegistry::with(packages(["ranged@1.0.0", "@s/exact@1.0.0", "real@1.0.0", "kid@1.0.0"]));
     registry.publish(packages(["kid@2.0.0", "member-needs@1.0.0", "bystander@1.0.0"]));
     registry.publish([NpmPackage::of("parent@1.0.0").needs("kid", "^1.0.0").needs("bystander", "^1.0.0")]);
-    let declared = json!({"ranged": "^1.0.0", "@s/exact": "1.0.0", "alias": "npm:real@~1.0.0", "parent": "^1.0.0", "kid": "^2.0.0"});
+    registry.publish([NpmPackage::of("held@1.0.0"), NpmPackage::of("holder@1.0.0").needs("held", "1.0.0")]);
+    let declared = json!({"ranged": "^1.0.0", "@s/exact": "1.0.0", "alias": "npm:real@~1.0.0", "parent": "^1.0.0", "holder": "1.0.0", "kid": "^2.0.0"});
     let repo = manager.project(&declared);
     let mut top: Value = serde_json::from_str(&repo.read("package.json")).unwrap();
     top["workspaces"] = json!(["member"]);
@@ -155,7 +157,8 @@ fn goes_from_advisory_to_merge(manager: Manager) {
         "member-needs@1.1.0",
         "bystander@1.1.0",
     ]));
-    for name in ["ranged", "@s/exact", "real", "kid", "member-needs"] {
+    registry.publish([NpmPackage::of("held@1.1.0"), NpmPackage::of("holder@1.0.1").needs("held", "^1.1.0")]);
+    for name in ["ranged", "@s/exact", "real", "kid", "member-needs", "held"] {
         registry.publish([NpmPackage::of(&format!("{name}@1.1.9"))]);
         registry.advise(&format!("GHSA-{}", name.len()), name, "<1.1.0");
     }
@@ -164,6 +167,7 @@ fn goes_from_advisory_to_merge(manager: Manager) {
 
     let manifest: Value = serde_json::from_str(&repo.read("package.json")).unwrap();
     let mut expected = declared;
+    expected["holder"] = "1.0.1".into();
     expected["@s/exact"] = "1.1.0".into();
     expected["alias"] = "npm:real@~1.1.0".into();
     assert_eq!(manifest["dependencies"], expected);
@@ -171,7 +175,7 @@ fn goes_from_advisory_to_merge(manager: Manager) {
 
     // An advisory against every release shows what is locked now.
     let locked = repo.read(manager.lock);
-    for name in ["ranged", "@s/exact", "real", "kid", "member-needs", "along", "bystander"] {
+    for name in ["ranged", "@s/exact", "real", "kid", "member-needs", "along", "bystander", "held"] {
         registry.advise("GHSA-all", name, "*");
     }
     let report = greenkeep.report(&["findings", repo.path(), "--only=vulnerable"]);
@@ -181,7 +185,8 @@ fn goes_from_advisory_to_merge(manager: Manager) {
     pins.sort_unstable();
     assert_eq!(
         pins.join(" "),
-        "@s/exact@1.1.0 along@1.0.0 bystander@1.0.0 kid@1.1.0 kid@2.0.0 member-needs@1.1.0 ranged@1.1.0 real@1.1.0"
+        "@s/exact@1.1.0 along@1.0.0 bystander@1.0.0 held@1.1.0 \
+         kid@1.1.0 kid@2.0.0 member-needs@1.1.0 ranged@1.1.0 real@1.1.0"
     );
     // The manager itself would write nothing else.
     assert_eq!(manager.lock(repo, &registry).read(manager.lock), locked);
@@ -283,13 +288,8 @@ fn slow_a_fix_that_is_not_proven_does_not_merge() {
         ),
         (project(json!({"lazy": "^1.0.0", "twin": "^2.0.0"})), "proposed", "no test loads twin@1.1.0"),
         (project(json!({"major": "^1.0.0"})), "draft", "major@1.0.0 to 2.0.0 crosses a major"),
-        (
-            PNPM.lock(PNPM.project(&json!({"holder": "^1.0.0"})), &registry),
-            "parked",
-            "holder@1.0.0 asks for held@1.0.0",
-        ),
     ];
-    let held = project(json!({"holder": "^1.0.0"}));
+    let held = PNPM.lock(PNPM.project(&json!({"holder": "^1.0.0"})), &registry);
     let elsewhere = NpmRegistry::with(packages(["stranger@1.0.0"]));
     registry.publish([
         NpmPackage::of("scripted@1.1.0").with("scripts", json!({"postinstall": "node index.js"})),

@@ -10,9 +10,7 @@ use super::spec::Spec;
 use crate::toolchain::packages::{Demand, Lock, Locked, Need, Origin, Range, Version};
 use crate::work::Pin;
 
-const THE_PROJECT: &str = "the project";
-
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Graph {
     /// The version of the file's format.
     pub format: String,
@@ -25,7 +23,7 @@ pub struct Graph {
     pub overrides: Vec<(String, String)>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Node {
     /// With the package's own name, also where it is installed under an alias.
     pub pin: Pin,
@@ -34,7 +32,7 @@ pub struct Node {
     pub integrity: String,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Source {
     /// With the address of its tarball, if the lock has that.
     Registry(Option<String>),
@@ -131,14 +129,16 @@ impl Graph {
                 }
                 Dependent::Package(pin) => {
                     let need = Need { name: edge.to.name.clone(), version: Some(edge.to.version.clone()) };
-                    packages.entry(pin).and_modify(|dependent| drop(dependent.needs.insert(need)));
+                    if let Some(dependent) = packages.get_mut(pin) {
+                        dependent.needs.insert(need);
+                    }
                 }
             }
         }
         let top = manifests.get("").unwrap_or(&Value::Null);
         for (name, spec) in manifests::overrides(top).iter().chain(&self.overrides) {
             for locked in packages.values_mut().filter(|locked| locked.pin.name == *name) {
-                locked.demands.extend(demand("an override in the project", spec, &locked.pin));
+                locked.demands.extend(demand(None, spec, &locked.pin));
             }
         }
         Lock {
@@ -169,22 +169,22 @@ impl Edge {
     fn demands(&self, manifests: &Manifests) -> Vec<Demand> {
         let spec = self.spec.as_deref().unwrap_or("none");
         let folder = match &self.from {
-            Dependent::Package(pin) => return Vec::from_iter(demand(&pin.to_string(), spec, &self.to)),
+            Dependent::Package(pin) => return Vec::from_iter(demand(Some(pin), spec, &self.to)),
             Dependent::Own(folder) => folder,
         };
         let as_peer = manifests.get(folder).and_then(|manifest| manifest[PEERS][&self.key].as_str());
-        let mut demands = Vec::from_iter(as_peer.and_then(|spec| demand(THE_PROJECT, spec, &self.to)));
+        let mut demands = Vec::from_iter(as_peer.and_then(|spec| demand(None, spec, &self.to)));
         let yields_to_a_fix = self.is_rewritable(manifests);
         // An exact version moves with the lock.
         if !yields_to_a_fix || Spec::new(spec).exact().is_none() {
-            demands.extend(demand(THE_PROJECT, spec, &self.to).map(|own| Demand { yields_to_a_fix, ..own }));
+            demands.extend(demand(None, spec, &self.to).map(|own| Demand { yields_to_a_fix, ..own }));
         }
         demands
     }
 }
 
 /// `None` for a range that the pin breaks already, which is overridden.
-fn demand(by: &str, spec: &str, pin: &Pin) -> Option<Demand> {
+fn demand(dependent: Option<&Pin>, spec: &str, pin: &Pin) -> Option<Demand> {
     let range = Spec::new(spec).range().filter(|range| range.contains(&pin.version))?;
-    Some(Demand { by: by.to_owned(), range, yields_to_a_fix: false })
+    Some(Demand { dependent: dependent.cloned(), range, yields_to_a_fix: false })
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::super::registries::Registries;
 use super::client::Server;
+use super::spec::Spec;
 use crate::base::failure::Outage;
 use crate::base::rest::encode;
 use crate::toolchain::ProjectContext;
@@ -130,6 +131,7 @@ impl Gist {
                 yanked: published.is_deprecated,
                 runtimes: published.node.as_deref().and_then(Range::semver),
                 install_script: published.install_script.clone(),
+                needs: published.needs.iter().map(|(key, spec)| Spec::new(spec).of_package(key)).collect(),
             })
         };
         let mut releases: Vec<Release> = self.releases.iter().filter_map(release).collect();

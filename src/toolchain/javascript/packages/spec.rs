@@ -27,6 +27,11 @@ impl<'a> Spec<'a> {
         self.prefix.strip_prefix("npm:")?.strip_suffix('@')
     }
 
+    /// The package's own name, and the range alone.
+    pub fn of_package(self, key: &str) -> (String, String) {
+        (self.aliased().unwrap_or(key).to_owned(), self.range.to_owned())
+    }
+
     pub fn range(self) -> Option<Range> {
         Range::semver(self.range)
     }

@@ -8,20 +8,23 @@ mod pnpm;
 mod scratch;
 mod yarn;
 
-use anyhow::{Result, ensure};
+use std::collections::BTreeSet;
+
+use anyhow::Result;
 
 use super::addresses;
 use super::client::Server;
 use super::files::Base;
 use super::formats::Format;
 use super::graph::{Dependent, Graph};
+use super::manifests::Manifests;
 use super::releases::Catalog;
-use crate::toolchain::packages::{Limit, Relock, Step};
+use crate::toolchain::packages::{Limit, Relock, Step, Version};
 use crate::work::Pin;
 use scratch::Scratch;
 
-/// A package that is held back may bring others that must be.
-const MOST_ROUNDS: usize = 4;
+/// A package moves after the dependents that are in its way, and may bring others that must be held back.
+const MOST_ROUNDS: usize = 7;
 
 /// Why the steps cannot be made.
 #[derive(Debug, thiserror::Error)]
@@ -40,75 +43,93 @@ fn try_relock(base: &Base, request: &Relock) -> Result<String> {
     let registries = base.javascript.registries()?;
     let catalog = Catalog::new(&base.javascript.context, registries);
     let asked = request.steps_in(request.lock);
-    let mut before = base.format.read(request.text, &base.manifests)?;
-    for step in &asked {
-        fill_in_ranges(&catalog, &mut before, &step.from)?;
-    }
-    let lock = before.lock(&base.manifests);
-    for step in &asked {
-        if let Some(demand) = lock.unmet(&step.from, &step.to).find(|demand| !demand.yields_to_a_fix) {
-            let why = format!("{} asks for {}@{}", demand.by, step.from.name, demand.range);
-            return Err(Refusal(format!("{} cannot be locked, since {why}", step.target())).into());
-        }
-    }
-
+    let before = base.format.read(request.text, &base.manifests)?;
     let scratch = Scratch::new(base, request.text)?;
-    let mut steps = asked.clone();
+    let make = |steps: &[Step]| match base.format {
+        Format::Npm => npm::make(&scratch, &before, steps),
+        Format::Pnpm => pnpm::make(&scratch, steps),
+        Format::Yarn => yarn::make(&scratch, steps),
+    };
+    let mut steps = possible(&catalog, before.clone(), &base.manifests, asked.clone())?;
+    if asked.is_empty() {
+        make(&[])?;
+    }
     for _ in 0..MOST_ROUNDS {
-        match base.format {
-            Format::Npm => npm::make(&scratch, &before, &steps)?,
-            Format::Pnpm => pnpm::make(&scratch, &steps)?,
-            Format::Yarn => yarn::make(&scratch, &steps)?,
-        }
-        let mut after = scratch.graph()?;
-        let is_dragged = |pin: &Pin| !before.has(pin) && asked.iter().all(|step| step.target() != *pin);
-        steps = held_back(&catalog, &scratch, &mut after, is_dragged, request.limits)?;
         if steps.is_empty() {
             break;
         }
+        make(&steps)?;
+        let now = scratch.graph()?;
+        let mut dragged: BTreeSet<&Pin> = now.nodes.iter().map(|node| &node.pin).collect();
+        dragged.retain(|pin| !before.has(pin) && asked.iter().all(|step| step.target() != **pin));
+        let mut wanted: Vec<Step> = asked.iter().filter(|step| now.has(&step.from)).cloned().collect();
+        for pin in dragged {
+            // A dependent that moved may have taken the newest release in its range.
+            let overshot = asked.iter().filter(|step| step.from.name == pin.name && step.to < pin.version);
+            let overshot =
+                overshot.map(|step| &step.to).find(|to| to.next_major() == pin.version.next_major());
+            let to = match overshot {
+                Some(to) => Some(to.clone()),
+                None => within_limits(&catalog, &scratch, pin, request.limits)?,
+            };
+            wanted.extend(to.map(|to| Step { from: pin.clone(), to }));
+        }
+        let next = possible(&catalog, now, &scratch.manifests, wanted)?;
+        steps = if next == steps { Vec::new() } else { next };
     }
-    let after = scratch.graph()?;
-    for step in &asked {
-        let why = || {
-            Refusal(format!(
-                "the package manager does not put {} in the place of {}",
-                step.target(),
-                step.from.version
-            ))
+
+    let mut after = scratch.graph()?;
+    let unmade = asked.iter().find(|step| !after.has(&step.target()) || after.has(&step.from));
+    if let Some(step) = unmade {
+        fill_in_ranges(&catalog, &mut after, &step.from)?;
+        let lock = after.lock(&scratch.manifests);
+        let why = match lock.unmet(&step.from, &step.to).next() {
+            Some(demand) => demand.sentence(&step.from.name),
+            None => format!("the package manager does not put it in the place of {}", step.from.version),
         };
-        ensure!(after.has(&step.target()) && !after.has(&step.from), why());
+        return Err(Refusal(format!("{} cannot be locked, since {why}", step.target())).into());
     }
     let configured = |name: &str| Server::of(registries, name).address;
     Ok(addresses::as_before(&scratch.lock_text()?, &after, &before, configured))
 }
 
-/// Takes each package that came along and breaks a limit back to the newest release that will do, if there is one.
-fn held_back(
+/// The steps that no range is in the way of. The others may follow when their dependents have moved.
+fn possible(
+    catalog: &Catalog,
+    mut graph: Graph,
+    manifests: &Manifests,
+    mut steps: Vec<Step>,
+) -> Result<Vec<Step>> {
+    for step in &steps {
+        fill_in_ranges(catalog, &mut graph, &step.from)?;
+    }
+    let lock = graph.lock(manifests);
+    steps.retain(|step| lock.unmet(&step.from, &step.to).all(|demand| demand.yields_to_a_fix));
+    Ok(steps)
+}
+
+/// For a package that came along and breaks a limit, the newest release that will do.
+fn within_limits(
     catalog: &Catalog,
     scratch: &Scratch,
-    after: &mut Graph,
-    is_dragged: impl Fn(&Pin) -> bool,
+    pin: &Pin,
     limits: &[Limit],
-) -> Result<Vec<Step>> {
+) -> Result<Option<Version>> {
     let is_forbidden = |pin: &Pin| limits.iter().any(|limit| limit.forbids(pin));
-    let mut pins: Vec<Pin> =
-        after.nodes.iter().map(|node| node.pin.clone()).filter(is_forbidden).filter(is_dragged).collect();
-    pins.sort();
-    pins.dedup();
-    let mut steps = Vec::new();
-    for pin in pins {
-        fill_in_ranges(catalog, after, &pin)?;
-        let lock = after.lock(&scratch.manifests);
-        let Ok(releases) = catalog.releases(&pin.name)? else { continue };
-        let will_do = releases.iter().rfind(|release| {
-            release.version < pin.version
-                && !is_forbidden(&pin.at(&release.version))
-                && lock.objection(&pin, &releases, release).is_none()
-                && lock.unmet(&pin, &release.version).next().is_none()
-        });
-        steps.extend(will_do.map(|release| Step { from: pin.clone(), to: release.version.clone() }));
+    if !is_forbidden(pin) {
+        return Ok(None);
     }
-    Ok(steps)
+    let mut graph = scratch.graph()?;
+    fill_in_ranges(catalog, &mut graph, pin)?;
+    let lock = graph.lock(&scratch.manifests);
+    let releases = catalog.releases(&pin.name)?.unwrap_or_default();
+    let will_do = releases.iter().rfind(|release| {
+        release.version < pin.version
+            && !is_forbidden(&pin.at(&release.version))
+            && lock.unmet(pin, &release.version).next().is_none()
+            && lock.objection(pin, &releases, release).is_none()
+    });
+    Ok(will_do.map(|release| release.version.clone()))
 }
 
 /// pnpm's lock does not say which ranges a package meets, and the registry does.

@@ -104,7 +104,7 @@ pub fn add_line(pins: &mut Pins, line: &str) -> bool {
         .find(|specifier| matches!(specifier.operator(), Operator::Equal | Operator::ExactEqual));
     match exact {
         Some(exact) => {
-            drop(pins.exact.insert(Pin { name: name.clone(), version: exact.version().clone().into() }))
+            pins.exact.insert(Pin { name: name.clone(), version: exact.version().clone().into() });
         }
         None if specifiers.is_empty() => {}
         None => pins.ranges.push((name.clone(), Range::Pep440(specifiers))),
