@@ -8,6 +8,7 @@ use crate::base::process::{NETWORK, Pass};
 const INDEXES: Pass = Pass::Named(&[
     "UV_DEFAULT_INDEX", "UV_INDEX*", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS",
     "PIP_INDEX_URL", "PIP_CERT", "PIP_AUDIT_*", "npm_config_registry", "NPM_CONFIG_REGISTRY", "GOPROXY",
+    "GREENKEEP_NPM_AUDIT_REGISTRY",
 ]);
 
 pub fn is_route(name: &str) -> bool {
