@@ -8,7 +8,7 @@ use super::Found;
 use crate::base::failure::Failure;
 use crate::base::text;
 use crate::toolchain::packages::{Lock, Origin, Scheme};
-use crate::toolchain::{self, Installed};
+use crate::toolchain::{self, Installed, Workaround};
 use crate::work::{Advisory, Kind, Pin};
 use crate::workspace::{Repository, Workspace};
 
@@ -36,8 +36,10 @@ impl Inventory {
         if let Some(lock) = lock {
             inventory.add_lock(lock);
         }
+        let mut workarounds = installed.into_iter().flat_map(|installed| &installed.workarounds);
+        let is_stale = workarounds.any(|workaround| matches!(workaround, Workaround::StaleLock { .. }));
         match installed {
-            _ if lock.is_some_and(|lock| lock.is_whole) => {}
+            _ if lock.is_some_and(|lock| lock.is_whole) && !is_stale => {}
             Some(installed) => {
                 let registry = workspace.toolchain.registry.as_ref();
                 inventory

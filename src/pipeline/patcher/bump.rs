@@ -10,10 +10,10 @@ use crate::base::text;
 use crate::pipeline::context::Context;
 use crate::services::forge::text::{code, inline};
 use crate::toolchain::packages::{Age, Dependents, Limit, Move, Origin, Registry, Release, Step};
-use crate::work::{Advisory, Author, Bump};
+use crate::work::{Advisory, Author, Bump, Pin};
 
-/// Each further limit costs one more run of the resolver.
-const MOST_LIMITS: usize = 12;
+/// Each try with further limits costs one more run of the resolver.
+const MOST_TRIES: usize = 12;
 /// Keeps the description of a pull request well within a forge's limit.
 const MOST_ADVISORIES_SHOWN: usize = 60;
 
@@ -35,20 +35,23 @@ pub fn patch(context: &Context, bumps: &[&Bump]) -> Result<Patch> {
     // A package that has to move may go to its newest release, unless it is told otherwise.
     let mut limits = Vec::new();
     let mut tried = Vec::new();
-    loop {
-        let Wishes { limits: wished, too_young } = wishes(registry, &files, bumps)?;
-        let Some(limit) = wished.into_iter().find(|wish| !tried.contains(wish) && tried.len() < MOST_LIMITS)
-        else {
+    for tries in 0.. {
+        let Wishes { limits: mut wished, too_young } = wishes(registry, &files, bumps)?;
+        wished.retain(|wish| !tried.contains(wish) && tries < MOST_TRIES);
+        // A flat lock's resolver fails on a limit that cannot be kept. In a nested lock it is passed over.
+        if !lock.is_nested {
+            wished.truncate(1);
+        }
+        if wished.is_empty() {
             match too_young {
                 Some(why) => return Err(Postponed(why).into()),
                 None => break,
             }
-        };
-        tried.push(limit.clone());
-        limits.push(limit);
-        match relock::all(workspace, &steps, &limits)? {
-            Ok(within_limits) => files = within_limits,
-            Err(_) => drop(limits.pop()),
+        }
+        tried.extend(wished.iter().cloned());
+        let with_wishes = [limits.clone(), wished].concat();
+        if let Ok(within_limits) = relock::all(workspace, &steps, &with_wishes)? {
+            (files, limits) = (within_limits, with_wishes);
         }
     }
     if files.is_empty() {
@@ -103,9 +106,12 @@ fn wishes(registry: &dyn Registry, files: &[Rewritten], bumps: &[&Bump]) -> Resu
     for rewritten in files {
         let is_known =
             |origin: &Origin| rewritten.before.packages.iter().any(|locked| locked.origin == *origin);
-        let is_asked = |name: &str| bumps.iter().any(|bump| bump.from.name == name);
+        let is_asked = |pin: &Pin| {
+            let mut same_name = bumps.iter().filter(|bump| bump.from.name == pin.name);
+            same_name.any(|bump| !rewritten.before.is_nested || bump.to == pin.version)
+        };
         for moved in rewritten.moves() {
-            if !is_asked(&moved.to.pin.name) && is_known(&moved.to.origin) {
+            if !is_asked(&moved.to.pin) && is_known(&moved.to.origin) {
                 dragged.push((moved, rewritten.before.named(&moved.to.pin.name).count() == 1));
             }
         }

@@ -202,7 +202,10 @@ impl Lock {
         if release.yanked {
             return Some("it is yanked".to_owned());
         }
-        if release.version.is_prerelease() && !current.version.is_prerelease() {
+        let is_early = |release: &Release| release.is_preview || release.version.is_prerelease();
+        let takes_early = current.version.is_prerelease()
+            || Release::find(releases, &current.version).is_some_and(is_early);
+        if is_early(release) && !takes_early {
             return Some("it is a pre-release".to_owned());
         }
         if self.cutoff.zip(release.published).is_some_and(|(cutoff, published)| published > cutoff) {
@@ -215,7 +218,7 @@ impl Lock {
 
     /// The oldest version of the language on which the repository uses this release.
     fn oldest_runtime(&self, release: Option<&Release>) -> Option<Version> {
-        // Among npm's packages, a project that names no version is held to the one that its tests run on.
+        // npm's packages often claim versions of Node that nobody runs.
         if self.is_nested && self.runtimes.is_none() {
             return None;
         }

@@ -20,7 +20,7 @@ pub use lock_file::{Limit, LockFile, Names, Relock, Relocked, Step};
 pub use locks::{FoundLocks, LockFiles, Skipped};
 pub use lookups::{Lookups, in_parallel};
 pub use moves::Move;
-pub use release::{Age, Release};
+pub use release::{Age, Contents, Release};
 pub use uses::{Use, UseState};
 
 use crate::work::{Advisory, Pin};

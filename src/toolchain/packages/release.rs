@@ -17,6 +17,20 @@ pub struct Release {
     pub install_script: Option<String>,
     /// The names and ranges of its dependencies, where the index tells.
     pub needs: Vec<(String, String)>,
+    /// The same for packages that it expects the project to bring.
+    pub peers: Vec<(String, String)>,
+    /// Its author has not made it the one to install yet, whatever its number says.
+    pub is_preview: bool,
+    pub contents: Contents,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Contents {
+    Code,
+    /// It installs only on some systems or processors.
+    PlatformBuild,
+    /// Declarations for a type checker, and nothing that runs.
+    Types,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +41,20 @@ pub enum Age {
 }
 
 impl Release {
+    pub fn new(version: Version) -> Self {
+        Self {
+            version,
+            published: None,
+            yanked: false,
+            runtimes: None,
+            install_script: None,
+            needs: Vec::new(),
+            peers: Vec::new(),
+            is_preview: false,
+            contents: Contents::Code,
+        }
+    }
+
     pub fn find<'a>(releases: &'a [Self], version: &Version) -> Option<&'a Self> {
         releases.iter().find(|release| release.version == *version)
     }
@@ -58,14 +86,7 @@ impl Release {
 impl Release {
     pub fn of(version: &str, days_old: i64) -> Self {
         let published = Some(Timestamp::now() - jiff::SignedDuration::from_hours(days_old * 24));
-        Self {
-            version: version.parse().unwrap(),
-            published,
-            yanked: false,
-            runtimes: None,
-            install_script: None,
-            needs: Vec::new(),
-        }
+        Self { published, ..Self::new(version.parse().unwrap()) }
     }
 }
 

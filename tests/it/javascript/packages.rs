@@ -16,6 +16,7 @@ struct Manager {
     release: &'static str,
     lock_command: &'static str,
     lock: &'static str,
+    has_catalogs: bool,
 }
 
 const NPM: Manager = Manager {
@@ -23,24 +24,28 @@ const NPM: Manager = Manager {
     release: "",
     lock_command: "npm install --package-lock-only --no-audit --omit-lockfile-registry-resolved=false",
     lock: "package-lock.json",
+    has_catalogs: false,
 };
 const PNPM: Manager = Manager {
     package: "pnpm@10.34.10",
     release: "pnpm@10.34.10",
     lock_command: "pnpm install --lockfile-only",
     lock: "pnpm-lock.yaml",
+    has_catalogs: true,
 };
 const YARN: Manager = Manager {
     package: "yarn@1.22.22",
     release: "yarn@1.22.22",
     lock_command: "YARN_REGISTRY=$npm_config_registry yarn install",
     lock: "yarn.lock",
+    has_catalogs: false,
 };
 const BERRY: Manager = Manager {
     package: "@yarnpkg/cli-dist@4.19.0",
     release: "yarn@4.19.0",
     lock_command: "yarn install --mode=update-lockfile --no-immutable",
     lock: "yarn.lock",
+    has_catalogs: false,
 };
 
 impl Manager {
@@ -125,23 +130,40 @@ fn merge(repo: &Repo, report: &Value) {
     repo.commit("Bump");
 }
 
-/// One change fixes a range, an exact version, an alias, a workspace's package, and one of two versions of a
-/// package that only others need. Another needs its dependent to move too.
+/// A package with a build for each of two systems, and with types. No test loads any of those.
+fn native(version: &str) -> [NpmPackage; 4] {
+    let builds = json!({"native-linux": version, "native-aix": version});
+    let own = NpmPackage::of(&format!("native@{version}")).needs("@types/native", version);
+    [
+        own.with("optionalDependencies", builds).source("exports.answer = () => 42;\n"),
+        NpmPackage::of(&format!("native-linux@{version}")).with("os", json!(["linux"])),
+        NpmPackage::of(&format!("native-aix@{version}")).with("os", json!(["aix"])),
+        NpmPackage::of(&format!("@types/native@{version}")),
+    ]
+}
+
+/// One change fixes a range that is also a peer, an exact version, an alias, a workspace's package, a native one, and
+/// one of two versions of a package that only others need. Another needs its dependent to move too.
 /// Each goes to its smallest fix, and what comes along is no young release.
 fn goes_from_advisory_to_merge(manager: Manager) {
     let registry = NpmRegistry::with(packages(["ranged@1.0.0", "@s/exact@1.0.0", "real@1.0.0", "kid@1.0.0"]));
     registry.publish(packages(["kid@2.0.0", "member-needs@1.0.0", "bystander@1.0.0"]));
     registry.publish([NpmPackage::of("parent@1.0.0").needs("kid", "^1.0.0").needs("bystander", "^1.0.0")]);
     registry.publish([NpmPackage::of("held@1.0.0"), NpmPackage::of("holder@1.0.0").needs("held", "1.0.0")]);
-    let declared = json!({"ranged": "^1.0.0", "@s/exact": "1.0.0", "alias": "npm:real@~1.0.0", "parent": "^1.0.0", "holder": "1.0.0", "kid": "^2.0.0"});
+    registry.publish([NpmPackage::of("plugin@1.0.0").with("peerDependencies", json!({"ranged": "^1.0.0"}))]);
+    registry.publish(native("1.0.0"));
+    let declared = json!({
+        "@s/exact": "1.0.0", "alias": "npm:real@~1.0.0", "holder": "1.0.0", "kid": "^2.0.0",
+        "native": "^1.0.0", "parent": "^1.0.0", "plugin": "^1.0.0", "ranged": "^1.0.0",
+    });
     let repo = manager.project(&declared);
     let mut top: Value = serde_json::from_str(&repo.read("package.json")).unwrap();
     top["workspaces"] = json!(["member"]);
     repo.write("package.json", &format!("{top:#}\n"));
     if manager.lock == PNPM.lock {
-        repo.write("pnpm-workspace.yaml", "packages:\n  - member\n");
+        repo.write("pnpm-workspace.yaml", "packages:\n  - member\ncatalog:\n  member-needs: ^1.0.0\n");
     }
-    let of_member = json!({"member-needs": "^1.0.0"});
+    let of_member = json!({"member-needs": if manager.has_catalogs { "catalog:" } else { "^1.0.0" }});
     let member = json!({"name": "member", "version": "1.0.0", "type": "module", "dependencies": of_member});
     repo.write("member/package.json", &format!("{member:#}\n"));
     repo.write("member/app.js", &app(&of_member));
@@ -158,9 +180,10 @@ fn goes_from_advisory_to_merge(manager: Manager) {
         "bystander@1.1.0",
     ]));
     registry.publish([NpmPackage::of("held@1.1.0"), NpmPackage::of("holder@1.0.1").needs("held", "^1.1.0")]);
-    for name in ["ranged", "@s/exact", "real", "kid", "member-needs", "held"] {
+    registry.publish(native("1.1.0"));
+    for name in ["ranged", "@s/exact", "real", "kid", "member-needs", "held", "native"] {
         registry.publish([NpmPackage::of(&format!("{name}@1.1.9"))]);
-        registry.advise(&format!("GHSA-{}", name.len()), name, "<1.1.0");
+        registry.advise("GHSA-1", name, "<1.1.0");
     }
     let greenkeep = with_node().npm_advisories(&registry);
     merge(&repo, &greenkeep.report(&["run", repo.path(), "--only=vulnerable"]));
@@ -175,7 +198,9 @@ fn goes_from_advisory_to_merge(manager: Manager) {
 
     // An advisory against every release shows what is locked now.
     let locked = repo.read(manager.lock);
-    for name in ["ranged", "@s/exact", "real", "kid", "member-needs", "along", "bystander", "held"] {
+    for name in
+        ["ranged", "@s/exact", "real", "kid", "member-needs", "along", "bystander", "held", "native-aix"]
+    {
         registry.advise("GHSA-all", name, "*");
     }
     let report = greenkeep.report(&["findings", repo.path(), "--only=vulnerable"]);
@@ -186,7 +211,7 @@ fn goes_from_advisory_to_merge(manager: Manager) {
     assert_eq!(
         pins.join(" "),
         "@s/exact@1.1.0 along@1.0.0 bystander@1.0.0 held@1.1.0 \
-         kid@1.1.0 kid@2.0.0 member-needs@1.1.0 ranged@1.1.0 real@1.1.0"
+         kid@1.1.0 kid@2.0.0 member-needs@1.1.0 native-aix@1.1.0 ranged@1.1.0 real@1.1.0"
     );
     // The manager itself would write nothing else.
     assert_eq!(manager.lock(repo, &registry).read(manager.lock), locked);
@@ -208,6 +233,33 @@ fn slow_pnpm_goes_from_advisory_to_merge() {
 #[ignore = "needs Node"]
 fn slow_the_newest_pnpm_goes_from_advisory_to_merge() {
     goes_from_advisory_to_merge(Manager { package: "pnpm@12.31.0", release: "pnpm@12.31.0", ..PNPM });
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn slow_an_old_pnpm_goes_from_advisory_to_merge() {
+    let old = Manager { package: "pnpm@8.15.9", release: "pnpm@8.15.9", has_catalogs: false, ..PNPM };
+    goes_from_advisory_to_merge(old);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn slow_an_old_npm_lock_keeps_its_format() {
+    for format in [1, 2] {
+        let registry = NpmRegistry::with([NpmPackage::of("parent@1.0.0").needs("kid", "^1.0.0")]);
+        registry.publish(packages(["kid@1.0.0"]));
+        let lock_command = format!("{} --lockfile-version={format}", NPM.lock_command).leak();
+        let repo = Manager { lock_command, ..NPM }.lock(NPM.project(&json!({"parent": "^1.0.0"})), &registry);
+        registry.publish(packages(["kid@1.1.0", "kid@1.2.0"]));
+        registry.advise("GHSA-1", "kid", "<1.1.0");
+        merge(
+            &repo,
+            &with_node().npm_advisories(&registry).report(&["run", repo.path(), "--only=vulnerable"]),
+        );
+        let lock: Value = serde_json::from_str(&repo.read(NPM.lock)).unwrap();
+        assert_eq!(lock["lockfileVersion"], format);
+        assert_eq!(lock["dependencies"]["kid"]["version"], "1.1.0");
+    }
 }
 
 #[test]
@@ -263,6 +315,18 @@ fn slow_an_update_keeps_to_its_range_and_the_mirror_stays_out_of_the_lock() {
 
 #[test]
 #[ignore = "needs Node"]
+fn slow_a_fix_may_be_a_version_that_the_lock_has_already() {
+    let registry = NpmRegistry::with(packages(["kid@1.0.0"]));
+    registry.publish([NpmPackage::of("parent@1.0.0").needs("kid", "1.0.0")]);
+    registry.publish([NpmPackage::of("kid@1.1.0"), NpmPackage::of("parent@1.0.1").needs("kid", "^1.1.0")]);
+    let repo = NPM.lock(NPM.project(&json!({"kid": "^1.1.0", "parent": "1.0.0"})), &registry);
+    registry.advise("GHSA-1", "kid", "<1.1.0");
+    merge(&repo, &with_node().npm_advisories(&registry).report(&["run", repo.path(), "--only=vulnerable"]));
+    assert!(!repo.read(NPM.lock).contains("kid-1.0.0"));
+}
+
+#[test]
+#[ignore = "needs Node"]
 fn slow_a_fix_that_is_not_proven_does_not_merge() {
     let registry = NpmRegistry::with(packages(["scripted@1.0.0", "sourced@1.0.0", "broken@1.0.0"]));
     registry.publish(packages(["held@1.0.0", "twin@1.0.0", "twin@2.0.0", "major@1.0.0", "stranger@1.0.0"]));
@@ -312,6 +376,29 @@ fn slow_a_fix_that_is_not_proven_does_not_merge() {
 }
 
 #[test]
+#[ignore = "needs Node"]
+fn slow_a_package_is_audited_where_the_lock_is_stale_or_missing_or_not_what_runs() {
+    let registry = NpmRegistry::with(packages(["locked@1.0.0", "alpha@1.0.0"]));
+    let declared = json!({"locked": "^1.0.0", "alpha": "1.0.0"});
+    let unlocked = NPM.project(&declared).file(".npmrc", &format!("registry={}\n", registry.url()));
+    let stale = NPM.lock(NPM.project(&json!({"locked": "^1.0.0"})), &registry);
+    stale.commit_file("package.json", &unlocked.read("package.json"));
+    let committed = NPM.lock(NPM.project(&declared), &registry).file(".pnp.cjs", "");
+    registry.publish(packages(["alpha@1.1.0"]));
+    registry.advise("GHSA-1", "alpha", "<1.1.0");
+    let greenkeep = with_node().npm_advisories(&registry);
+
+    for (repo, expected) in [
+        (unlocked, "alpha@1.0.0 is vulnerable, fixed in 1.1.0"),
+        (stale, "alpha@1.0.0 is vulnerable, fixed in 1.1.0"),
+        (committed, "bump alpha@1.0.0 to 1.1.0 | .pnp.cjs cannot be rewritten"),
+    ] {
+        let said = findings(&greenkeep.report(&["findings", repo.path(), "--only=vulnerable"])).join("\n");
+        assert!(said.contains(expected), "{expected}: {said}");
+    }
+}
+
+#[test]
 fn every_lock_is_audited_or_named_and_a_python_package_of_the_same_name_stays_apart() {
     let (registry, advisories) =
         (NpmRegistry::with(packages(["alpha@1.0.0", "alpha@1.1.0"])), Advisories::start());
@@ -335,6 +422,8 @@ fn every_lock_is_audited_or_named_and_a_python_package_of_the_same_name_stays_ap
     assert!(unchecked.contains("old/package-lock.json was not audited: expected value"), "{unchecked}");
     assert!(unchecked.contains("site/bun.lock was not audited"), "{unchecked}");
 
+    registry.forget_advisories();
+    greenkeep.run(&args).exits(0).says("1 of 2 packages not audited: alpha (the registry has no advisories");
     registry.answer_audits_with(404);
     greenkeep.run(&args).exits(0).says("1 of 2 packages not audited: alpha (the registry answered 404");
     registry.answer_audits_with(503);

@@ -102,6 +102,8 @@ impl NpmRegistry {
         };
         let registry = Self { server: Server::start(Router::new().fallback(serve)), state };
         registry.publish(packages);
+        // greenkeep trusts no audit that misses this one.
+        registry.advise("GHSA-control", "minimist", "<0.2.4");
         registry
     }
 
@@ -124,6 +126,10 @@ impl NpmRegistry {
             "vulnerable_versions": range,
         });
         self.state().advisories.push((package.to_owned(), advisory));
+    }
+
+    pub fn forget_advisories(&self) {
+        self.state().advisories.clear();
     }
 
     pub fn answer_audits_with(&self, status: u16) {

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 
-use super::api;
 use super::lock::{self, Locks};
+use super::{api, nested};
 use crate::base::failure::Failure;
 use crate::base::text;
 use crate::pipeline::baseline::Baseline;
@@ -107,8 +107,12 @@ fn lost_modules(case: &Case, locks: &Locks) -> Result<CheckResult> {
         let mut modules = BTreeSet::new();
         for pin in lock.packages.iter().map(|locked| &locked.pin).filter(|pin| other.get(pin).is_none()) {
             let goes_away = locks.after.named(&pin.name).next().is_none();
+            // In a nested lock, a package's one module is its name, and any of its versions keeps that.
+            if lock.is_nested && !goes_away {
+                continue;
+            }
             ensure!(
-                !goes_away || installed.has(pin),
+                !goes_away || lock.is_nested || installed.has(pin),
                 "{pin} goes away, and its modules are unknown because it is not installed here"
             );
             modules.extend(case.workspace.toolchain.environment.modules(&pin.name)?);
@@ -148,8 +152,9 @@ fn not_installed(locks: &Locks, installed: &Installed) -> Vec<Pin> {
 pub fn check(case: &Case, run: &TestRun, report: &mut GateReport) -> Result<()> {
     let locks = Locks::of(case)?;
     let environment = case.workspace.install()?;
+    let duties = nested::duties(&locks.after, &locks.listed()?);
     let mut missing = Vec::new();
-    for Move { from, to } in locks.moves() {
+    for Move { from, to } in duties.iter().map(|duty| duty.step) {
         let pin = &to.pin;
         if !environment.has(pin) {
             missing.push((pin.name.clone(), format!("{pin} is not installed here, so no test ran with it")));
@@ -170,16 +175,15 @@ pub fn check(case: &Case, run: &TestRun, report: &mut GateReport) -> Result<()> 
     add_by_package(report, "installed", Verdict::Draft, missing, format!("the suite ran with {targets}"));
 
     let unpinned = unpinned_moves(case, &locks, &environment, report)?;
-    match unloaded(case, &locks, &unpinned, run) {
+    let with_code: Vec<&Pin> =
+        duties.iter().filter(|duty| duty.must_be_loaded).map(|duty| &duty.step.to.pin).collect();
+    match unloaded(case, &locks, &with_code, &unpinned, run) {
         Ok(unloaded) => {
-            let loaded = text::list(locks.moves().iter().map(|step| &step.to.pin.name), 10);
-            add_by_package(
-                report,
-                "loaded",
-                case.kind.rules().if_untested,
-                unloaded,
-                format!("the tests load {loaded}"),
-            );
+            let fine = match text::list(with_code.iter().map(|pin| &pin.name), 10) {
+                names if names.is_empty() => "only types move, and none of them runs".to_owned(),
+                names => format!("the tests load {names}"),
+            };
+            add_by_package(report, "loaded", case.kind.rules().if_untested, unloaded, fine);
         }
         Err(error) => report.add(failed_to_run("loaded", error)?),
     }
@@ -241,11 +245,17 @@ fn unpinned_moves(case: &Case, locks: &Locks, now: &Installed, report: &mut Gate
 }
 
 /// A package that the source never imports may still be in use: a server, or a driver that a URL names.
-fn unloaded(case: &Case, locks: &Locks, unpinned: &[Pin], run: &TestRun) -> Result<Vec<(String, String)>> {
+fn unloaded(
+    case: &Case,
+    locks: &Locks,
+    moved: &[&Pin],
+    unpinned: &[Pin],
+    run: &TestRun,
+) -> Result<Vec<(String, String)>> {
     let loaded =
         run.loaded_from_packages.as_ref().context("the modules that the tests loaded were not recorded")?;
     let mut unloaded = Vec::new();
-    for pin in locks.moves().iter().map(|step| &step.to.pin).chain(unpinned) {
+    for pin in moved.iter().copied().chain(unpinned) {
         let modules = case.workspace.toolchain.environment.modules(&pin.name)?;
         // Another version of the same name may be the one that is loaded.
         let is_any_loaded = if locks.after.is_nested {

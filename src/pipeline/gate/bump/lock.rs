@@ -3,6 +3,7 @@
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use super::nested;
 use crate::base::text;
 use crate::pipeline::gate::{Case, GateReport, could_not_run, outcome};
 use crate::toolchain::packages::{Age, Audits, Listing, Lock, Locked, Move, Origin, Registry, Release};
@@ -55,6 +56,13 @@ impl<'a> Locks<'a> {
         let all = self.files.iter().flat_map(|file| file.before.moves_to(&file.after));
         all.filter(|step| seen.insert(step.to_string())).collect()
     }
+
+    /// Each move with the releases of its package.
+    pub fn listed(&self) -> Result<Vec<(Move<'_>, Listing)>> {
+        let moves = self.moves();
+        let listings = self.registry.releases(&moves.iter().map(|step| step.to).collect::<Vec<_>>())?;
+        Ok(moves.into_iter().zip(listings).collect())
+    }
 }
 
 /// Nothing of the new lock is installed until these have passed.
@@ -87,11 +95,9 @@ pub fn check(case: &Case, report: &mut GateReport) -> Result<()> {
         let detail = format!("a model adapted {edited} to the new major, which a person must review");
         report.add(CheckResult::new("adapted", Verdict::Propose, detail));
     }
-    let moves = locks.moves();
-    let listings = locks.registry.releases(&moves.iter().map(|step| step.to).collect::<Vec<_>>())?;
-    let pins = moves.iter().flat_map(|step| step.from.into_iter().chain([step.to]));
+    let listed = locks.listed()?;
+    let pins = listed.iter().flat_map(|(step, _)| step.from.into_iter().chain([step.to]));
     let audits = locks.registry.audit(&pins.map(|locked| locked.pin.clone()).collect())?;
-    let listed: Vec<(Move, Listing)> = moves.into_iter().zip(listings).collect();
     let checks = |listed: &[(Move, Listing)]| {
         let moves: Vec<Move> = listed.iter().map(|(step, _)| *step).collect();
         let mut checks = vec![
@@ -100,7 +106,7 @@ pub fn check(case: &Case, report: &mut GateReport) -> Result<()> {
             advisories(&moves, &audits, &locks.bumps),
         ];
         if locks.before.is_nested {
-            checks.extend([install_scripts(listed), sources(&locks.before, &moves)]);
+            checks.extend(nested::checks(&locks.before, &locks.after, listed));
         }
         checks
     };
@@ -200,30 +206,6 @@ fn versions(listed: &[(Move, Listing)]) -> CheckResult {
         Some(format!("{step} {}", risk?))
     };
     outcome("versions", Verdict::Draft, listed.iter().filter_map(risk), "no package crosses a major")
-}
-
-/// A package keeps its source, and a new one comes from an index that the lock uses already.
-fn sources(before: &Lock, moves: &[Move]) -> CheckResult {
-    let is_known = |Move { from, to }: &&Move| match from {
-        Some(from) => from.origin == to.origin,
-        None => {
-            matches!(to.origin, Origin::Index(_)) && before.packages.iter().any(|old| old.origin == to.origin)
-        }
-    };
-    let new = moves.iter().filter(|step| !is_known(step));
-    let new = new.map(|Move { to, .. }| format!("{} comes from a new source, {}", to.pin, to.origin));
-    outcome("sources", Verdict::Draft, new, "no source is new")
-}
-
-/// Such a script runs on every machine that installs the project, whatever the tests show.
-fn install_scripts(listed: &[(Move, Listing)]) -> CheckResult {
-    let is_new = |(step, listing): &(Move, Listing)| {
-        let releases = listing.as_deref().unwrap_or_default();
-        let script = |locked: &Locked| Release::find(releases, &locked.pin.version)?.install_script.as_ref();
-        let now = script(step.to).filter(|&now| step.from.and_then(script) != Some(now))?;
-        Some(format!("{} has a new install script: {}", step.to.pin, text::one_line(now, 100)))
-    };
-    outcome("scripts", Verdict::Draft, listed.iter().filter_map(is_new), "no install script is new")
 }
 
 fn releases(listed: &[(Move, Listing)], bumps: &[&Bump], now: Timestamp) -> CheckResult {

@@ -109,30 +109,16 @@ fn a_package_that_no_file_pins_must_be_old_enough_and_keep_its_major_and_its_bui
 }
 
 #[test]
-fn a_new_or_changed_install_script_is_for_a_person() {
-    let (before, after) = (Lock::of(&["a 1.0"]), Lock::of(&["a 1.1"]));
-    let with = |old: Option<&str>, new: Option<&str>| {
-        let release = |version, script: Option<&str>| Release {
-            install_script: script.map(str::to_owned),
-            ..Release::of(version, 30)
-        };
-        let releases = [release("1.0", old), release("1.1", new)];
-        said(install_scripts(&[(before.moves_to(&after)[0], Ok(releases.into()))]))
-    };
-    assert_eq!(with(None, Some("node a.js")), "draft a 1.1 has a new install script: node a.js");
-    assert!(with(Some("node a.js"), Some("node b.js")).starts_with("draft"));
-    assert!(with(Some("node a.js"), Some("node a.js")).starts_with("merge"));
-    assert!(with(Some("node a.js"), None).starts_with("merge"));
-}
-
-#[test]
 fn in_a_nested_lock_a_new_source_is_for_a_person_and_a_changed_one_rejects() {
-    let nested = |pins| Lock { is_nested: true, ..Lock::of(pins) };
-    let before = nested(&["a 1.0", "b 1.0"]);
+    let lock = |pins| Lock { is_nested: true, ..Lock::of(pins) };
+    let before = lock(&["a 1.0", "b 1.0"]);
     let with_git_at = |place: usize| {
-        let mut after = nested(&["a 1.1", "b 1.0", "c 1.0"]);
+        let mut after = lock(&["a 1.1", "b 1.0", "c 1.0"]);
         after.packages[place].origin = Origin::Elsewhere("git".into());
-        (compare(&before, &after, &[&bump(&[])]).len(), said(sources(&before, &before.moves_to(&after))))
+        (
+            compare(&before, &after, &[&bump(&[])]).len(),
+            said(nested::sources(&before, &before.moves_to(&after))),
+        )
     };
     assert_eq!(with_git_at(0), (0, "draft a 1.1 comes from a new source, git".into()));
     assert_eq!(with_git_at(1), (1, "merge no source is new".into()));

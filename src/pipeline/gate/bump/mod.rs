@@ -3,3 +3,4 @@
 mod api;
 pub mod exercised;
 pub mod lock;
+mod nested;

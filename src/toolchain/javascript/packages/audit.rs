@@ -15,6 +15,8 @@ use crate::work::{Advisory, Pin};
 const ROUTE: &str = "/-/npm/v1/security/advisories/bulk";
 /// For where the packages come from a mirror that has no advisories.
 const REGISTRY_VARIABLE: &str = "GREENKEEP_NPM_AUDIT_REGISTRY";
+/// A release that every source of advisories knows to be vulnerable. Some mirrors answer any audit with nothing.
+const CONTROL: (&str, &str) = ("minimist", "0.0.8");
 
 /// By package. It has every advisory that one of the versions in the question has.
 type Answer = BTreeMap<String, Vec<Listed>>;
@@ -49,7 +51,7 @@ pub fn run(catalog: &Catalog, pins: &BTreeSet<Pin>) -> Result<Audits> {
 
 fn ask(catalog: &Catalog, server: &Server, pins: &BTreeSet<Pin>) -> Result<Audits> {
     process::check_interrupted()?;
-    let mut question = BTreeMap::<&str, Vec<String>>::new();
+    let mut question = BTreeMap::from([(CONTROL.0, vec![CONTROL.1.to_owned()])]);
     for pin in pins {
         question.entry(&pin.name).or_default().push(pin.version.to_string());
     }
@@ -58,7 +60,9 @@ fn ask(catalog: &Catalog, server: &Server, pins: &BTreeSet<Pin>) -> Result<Audit
     let answer = match reply.refusal() {
         Some(why) => Err(why),
         None => serde_json::from_slice::<Answer>(&reply.body)
-            .map_err(|_| "the registry sent no advisories".to_owned()),
+            .ok()
+            .filter(|answer| answer.get(CONTROL.0).is_some_and(|listed| !listed.is_empty()))
+            .ok_or_else(|| "the registry has no advisories".to_owned()),
     };
     let mut answer = match answer {
         Ok(answer) => answer,
@@ -67,7 +71,7 @@ fn ask(catalog: &Catalog, server: &Server, pins: &BTreeSet<Pin>) -> Result<Audit
             return Ok(pins.iter().map(|pin| (pin.clone(), Err(why.clone()))).collect());
         }
     };
-    answer.retain(|name, listed| !listed.is_empty() && question.contains_key(name.as_str()));
+    answer.retain(|name, listed| !listed.is_empty() && pins.iter().any(|pin| pin.name == *name));
     // The advisories name no fix, so the releases must show it. What is vulnerable is worth knowing without.
     let names: Vec<&String> = answer.keys().collect();
     let listings = in_parallel(&names, |name| Ok(catalog.releases(name).ok().and_then(Result::ok)))?;

@@ -8,16 +8,22 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::super::JavaScript;
+use super::super::node::Node;
 use super::formats::Format;
 use super::graph::{Dependent, Edge, Graph};
 use super::manifests::{self, Manifests, SECTIONS};
 use super::spec::Spec;
 use super::{addresses, moves};
 use crate::base::text;
-use crate::toolchain::packages::{FoundLocks, Lock, LockFile, Locked, Names, Relock, Relocked, Version};
+use crate::toolchain::packages::{
+    FoundLocks, Lock, LockFile, Locked, Names, Range, Relock, Relocked, Skipped, Version,
+};
 use crate::work::Pin;
 
 const NAMES: Names = Names { dependabot_ecosystems: &["npm"], renovate_manager: "npm" };
+
+/// A repository that commits one of these would keep the old packages, whatever its lock says.
+const INSTALLS: &[&str] = &["node_modules/", ".pnp.cjs", ".pnp.js", ".yarn/cache/"];
 
 /// The lock and the manifests of the base commit.
 pub struct Base {
@@ -44,6 +50,7 @@ pub fn find_locks(javascript: &Rc<JavaScript>) -> FoundLocks {
     let mut found = FoundLocks { files: Vec::new(), skipped: Vec::new() };
     let lock = project.lock.clone().filter(|_| project.install_folder == project.root().folder);
     let Some((format, path)) = lock.as_deref().and_then(Format::of).zip(lock.clone()) else { return found };
+    found.skipped.extend(committed_install(javascript));
     let from_lock = |folder: &str| folder[project.install_folder.len()..].trim_end_matches('/').to_owned();
     let manifests =
         project.packages.iter().map(|package| (from_lock(&package.folder), package.manifest.raw.clone()));
@@ -61,6 +68,13 @@ pub fn find_locks(javascript: &Rc<JavaScript>) -> FoundLocks {
         found.files.push(Box::new(ManifestFile { base: base.clone(), path, folder }));
     }
     found
+}
+
+fn committed_install(javascript: &JavaScript) -> Option<Skipped> {
+    let files = javascript.context.checkout.files().ok()?;
+    let mut places = INSTALLS.iter().map(|name| format!("{}{name}", javascript.project.install_folder));
+    let path = places.find(|place| files.iter().any(|path| path.starts_with(place)))?;
+    Some(Skipped { path, cause: "it is a committed copy of the installed packages".to_owned(), pins: None })
 }
 
 impl Base {
@@ -93,7 +107,10 @@ impl LockFile for ProjectLock {
 
     fn parse(&self, text: &str) -> Result<Lock> {
         let Base { format, manifests, .. } = &*self.0;
-        Ok(format.read(text, manifests)?.lock(manifests))
+        let mut lock = format.read(text, manifests)?.lock(manifests);
+        let of_the_tests = || Range::semver(&Node::find().ok()?.version().ok()?.to_string());
+        lock.runtimes = lock.runtimes.or_else(of_the_tests);
+        Ok(lock)
     }
 
     fn relock(&self, request: &Relock) -> Result<Result<Relocked, String>> {

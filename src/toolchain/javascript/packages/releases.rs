@@ -14,7 +14,7 @@ use super::spec::Spec;
 use crate::base::failure::Outage;
 use crate::base::rest::encode;
 use crate::toolchain::ProjectContext;
-use crate::toolchain::packages::{Listing, Lookups, Range, Release, Version};
+use crate::toolchain::packages::{Contents, Listing, Lookups, Range, Release, Version};
 
 const INSTALL_SCRIPTS: [&str; 3] = ["preinstall", "install", "postinstall"];
 
@@ -31,6 +31,8 @@ struct Document {
     versions: BTreeMap<String, Manifest>,
     #[serde(default)]
     time: Value,
+    #[serde(default, rename = "dist-tags")]
+    tags: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -42,11 +44,15 @@ struct Manifest {
     has_install_script: Value,
     dependencies: Value,
     optional_dependencies: Value,
+    peer_dependencies: Value,
+    os: Value,
+    cpu: Value,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Gist {
     etag: Option<String>,
+    latest: Option<String>,
     /// By version.
     releases: BTreeMap<String, Published>,
 }
@@ -58,6 +64,8 @@ struct Published {
     node: Option<String>,
     install_script: Option<String>,
     needs: BTreeMap<String, String>,
+    peers: BTreeMap<String, String>,
+    is_for_some_platforms: bool,
 }
 
 impl<'a> Catalog<'a> {
@@ -68,7 +76,7 @@ impl<'a> Catalog<'a> {
     /// A run asks once for each package.
     pub fn releases(&self, name: &str) -> Result<Listing, Outage> {
         let question = Server::of(self.registries, name).key(name);
-        self.lookups.listing(&question, || Ok(self.gist(name)?.and_then(|gist| gist.listing())))
+        self.lookups.listing(&question, || Ok(self.gist(name)?.and_then(|gist| gist.listing(name))))
     }
 
     pub fn gist(&self, name: &str) -> Result<Result<Gist, String>, Outage> {
@@ -99,23 +107,19 @@ impl<'a> Catalog<'a> {
 }
 
 impl Gist {
-    fn of(Document { versions, time }: Document) -> Self {
-        let published = |version: &str, manifest: Manifest| {
-            let tables = [&manifest.dependencies, &manifest.optional_dependencies];
-            let needs = tables.into_iter().filter_map(Value::as_object).flatten();
-            Published {
-                time: time[version].as_str().map(str::to_owned),
-                is_deprecated: manifest.deprecated.as_str().is_some_and(|message| !message.is_empty()),
-                node: manifest.engines["node"].as_str().map(str::to_owned),
-                install_script: manifest.install_script(),
-                needs: needs
-                    .filter_map(|(key, spec)| Some((key.clone(), spec.as_str()?.to_owned())))
-                    .collect(),
-            }
+    fn of(Document { versions, time, tags }: Document) -> Self {
+        let published = |version: &str, manifest: Manifest| Published {
+            time: time[version].as_str().map(str::to_owned),
+            is_deprecated: manifest.deprecated.as_str().is_some_and(|message| !message.is_empty()),
+            node: manifest.engines["node"].as_str().map(str::to_owned),
+            install_script: manifest.install_script(),
+            needs: specs(&manifest.dependencies).chain(specs(&manifest.optional_dependencies)).collect(),
+            peers: specs(&manifest.peer_dependencies).collect(),
+            is_for_some_platforms: !manifest.os.is_null() || !manifest.cpu.is_null(),
         };
         let releases =
             versions.into_iter().map(|(version, manifest)| (version.clone(), published(&version, manifest)));
-        Self { etag: None, releases: releases.collect() }
+        Self { etag: None, latest: tags["latest"].as_str().map(str::to_owned), releases: releases.collect() }
     }
 
     /// What one release asks of a dependency.
@@ -123,15 +127,31 @@ impl Gist {
         self.releases.get(&version.to_string())?.needs.get(key).map(String::as_str)
     }
 
-    fn listing(&self) -> Listing {
+    fn listing(&self, name: &str) -> Listing {
+        let latest = self.latest.as_deref().and_then(Version::semver);
+        let ranges = |specs: &BTreeMap<String, String>| {
+            specs.iter().map(|(key, spec)| Spec::new(spec).of_package(key)).collect()
+        };
         let release = |(version, published): (&String, &Published)| {
+            let version = Version::semver(version)?;
+            let contents = match published.is_for_some_platforms {
+                true => Contents::PlatformBuild,
+                false if name.starts_with("@types/") => Contents::Types,
+                false => Contents::Code,
+            };
             Some(Release {
-                version: Version::semver(version)?,
+                // A fix to an old major often takes the tag by mistake, so it says nothing about later majors.
+                is_preview: latest
+                    .as_ref()
+                    .is_some_and(|latest| *latest < version && version < latest.next_major()),
+                version,
+                contents,
                 published: published.time.as_ref().and_then(|time| time.parse().ok()),
                 yanked: published.is_deprecated,
                 runtimes: published.node.as_deref().and_then(Range::semver),
                 install_script: published.install_script.clone(),
-                needs: published.needs.iter().map(|(key, spec)| Spec::new(spec).of_package(key)).collect(),
+                needs: ranges(&published.needs),
+                peers: ranges(&published.peers),
             })
         };
         let mut releases: Vec<Release> = self.releases.iter().filter_map(release).collect();
@@ -149,6 +169,11 @@ impl Gist {
             Ok(releases.into())
         }
     }
+}
+
+fn specs(table: &Value) -> impl Iterator<Item = (String, String)> {
+    let entries = table.as_object().into_iter().flatten();
+    entries.filter_map(|(key, spec)| Some((key.clone(), spec.as_str()?.to_owned())))
 }
 
 impl Manifest {
@@ -179,10 +204,18 @@ mod tests {
             },
             "time": {"2.10.0": "2024-01-02T00:00:00.000Z", "unpublished": {}},
         });
-        let releases = Gist::of(serde_json::from_value(document).unwrap()).listing().unwrap();
+        let releases = Gist::of(serde_json::from_value(document).unwrap()).listing("a").unwrap();
         let said: Vec<String> = releases.iter().map(|it| format!("{} {}", it.version, it.yanked)).collect();
         assert_eq!(said, ["1.0.0 false", "2.9.0 true", "2.10.0 false"]);
         assert_eq!(releases[2].install_script.as_deref(), Some("node a.js"));
         assert_eq!(releases[2].published.unwrap().to_string(), "2024-01-02T00:00:00Z");
+    }
+
+    #[test]
+    fn a_release_ahead_of_the_latest_tag_is_a_preview_within_that_major() {
+        let document =
+            json!({"versions": {"1.0.0": {}, "1.1.0": {}, "2.0.0": {}}, "dist-tags": {"latest": "1.0.0"}});
+        let releases = Gist::of(serde_json::from_value(document).unwrap()).listing("a").unwrap();
+        assert_eq!(releases.iter().map(|it| it.is_preview).collect::<Vec<_>>(), [false, true, false]);
     }
 }

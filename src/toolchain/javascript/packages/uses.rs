@@ -8,7 +8,9 @@ use serde::Serialize;
 use tree_sitter::Node;
 
 use super::super::JavaScript;
+use super::super::syntax::parse_raw;
 use crate::toolchain::Access;
+use crate::toolchain::analysis::tree::{line_of, raw_nodes};
 use crate::toolchain::packages::Use;
 
 const LONGEST_LOOKUP: Duration = Duration::from_secs(300);
@@ -52,32 +54,6 @@ pub fn look_up(javascript: &JavaScript, paths: &[&str]) -> Result<Vec<Use>> {
         )?);
     }
     Ok(uses)
-}
-
-fn parse_raw(path: &str, source: &str) -> tree_sitter::Tree {
-    let is_plain_typescript = [".ts", ".mts", ".cts"].iter().any(|ending| path.ends_with(ending));
-    let language = if is_plain_typescript {
-        tree_sitter_typescript::LANGUAGE_TYPESCRIPT
-    } else {
-        tree_sitter_typescript::LANGUAGE_TSX
-    };
-    let mut parser = tree_sitter::Parser::new();
-    parser.set_language(&language.into()).expect("the grammar fits the parser");
-    parser.parse(source, None).expect("nothing cancels the parser")
-}
-
-fn raw_nodes(tree: &tree_sitter::Tree) -> impl Iterator<Item = Node<'_>> {
-    let mut pending = vec![tree.root_node()];
-    std::iter::from_fn(move || {
-        let node = pending.pop()?;
-        let children: Vec<Node> = node.children(&mut node.walk()).collect();
-        pending.extend(children.into_iter().rev());
-        Some(node)
-    })
-}
-
-fn line_of(node: Node) -> u32 {
-    node.start_position().row as u32 + 1
 }
 
 /// `None` for a path, or a module of Node's own.

@@ -26,6 +26,7 @@ use std::path::Path;
 pub use self::imports::lines_importing;
 use self::repository::Repository;
 use self::safe::Setting;
+pub use self::tree::parse_raw;
 use self::tree::{Dialect, Hunk, Node, Tree};
 use crate::toolchain::analysis::diff::{self, Diff};
 use crate::toolchain::analysis::slips;

@@ -130,14 +130,7 @@ fn listing(files: Vec<File>, name: &str) -> Listing {
         let Some(version) = version(&file.filename, name) else { continue };
         let release = releases.entry(version.clone()).or_insert_with(|| {
             let runtimes = file.requires_python.and_then(|range| range.parse().ok());
-            Release {
-                version,
-                published: None,
-                yanked: false,
-                runtimes,
-                install_script: None,
-                needs: Vec::new(),
-            }
+            Release { runtimes, ..Release::new(version) }
         });
         release.published = release.published.max(file.upload_time.and_then(|time| time.parse().ok()));
         release.yanked |= !matches!(file.yanked, Value::Null | Value::Bool(false));
