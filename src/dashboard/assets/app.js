@@ -2,10 +2,16 @@
 "use strict";
 
 const root = document.documentElement;
-const byId = (id) => document.getElementById(id);
+/** @type {(id: string) => HTMLElement} */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
-// The token is not a cookie: those go to every port of a host, and so to any other local server.
+/**
+ * The token is not a cookie: those go to every port of a host, and so to any other local server.
+ * @param {string} address
+ * @param {RequestInit} options
+ * @param {string} token
+ */
 function ask(address, options = {}, token = localStorage.token) {
   return fetch(address, { ...options, headers: { Authorization: `Bearer ${token}` } });
 }
@@ -19,8 +25,11 @@ async function takeToken() {
   if (reply.status !== 401) localStorage.token = token;
 }
 
+/** @type {ReturnType<typeof setTimeout> | undefined} */
 let toastTimer;
-function say(words, isBad) {
+
+/** @param {string} words */
+function say(words, isBad = false) {
   Object.assign(byId("toast"), { textContent: words, className: isBad ? "bad" : "" });
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (byId("toast").textContent = ""), isBad ? 10000 : 4000);
@@ -30,6 +39,7 @@ const sayUnreachable = () => say("The dashboard does not answer. Start it again 
 
 // The last page must not stay standing, since it may say that nothing needs you.
 function showUnreachable() {
+  /** @type {(name: string, textContent: string) => HTMLElement} */
   const element = (name, textContent) => Object.assign(document.createElement(name), { textContent });
   const notice = Object.assign(document.createElement("section"), { className: "welcome" });
   notice.append(
@@ -46,18 +56,22 @@ async function refresh() {
   const reply = await ask(location.href, patience());
   const text = await reply.text();
   const page = new DOMParser().parseFromString(text, "text/html");
-  if (!page.getElementById("live")) return say(text, true);
-  if (reply.status === 401) page.getElementById("locked").hidden = false;
+  const live = page.getElementById("live");
+  if (!live) return say(text, true);
+  if (reply.status === 401) page.getElementById("locked")?.removeAttribute("hidden");
   document.title = page.title;
-  const focused = document.activeElement.id;
-  if (page.getElementById("live").isEqualNode(byId("live"))) return;
-  byId("live").replaceWith(page.getElementById("live"));
+  const focused = document.activeElement?.id;
+  if (live.isEqualNode(byId("live"))) return;
+  byId("live").replaceWith(live);
   if (focused) (byId(focused) ?? byId("main")).focus({ preventScroll: true });
 }
 
+/** @type {Record<number, string>} */
 const ENDINGS = { 0: "Finished.", 1: "Finished: a repository has a problem.", 75: "Cut short by an outage." };
 
+/** @param {string} text */
 function logLine(text) {
+  /** @type {[RegExp, string][]} */
   const kinds = [[/^ {4}(@@|--- |\+\+\+ )|^hint:/, "hunk"], [/^ {4}\+/, "added"], [/^ {4}-|^error:/, "removed"]];
   const className = kinds.find(([pattern]) => pattern.test(text))?.[1] ?? "same";
   return Object.assign(document.createElement("span"), { className, textContent: text + "\n" });
@@ -68,8 +82,8 @@ async function showLog() {
   if (reply.status === 401) return refresh();
   const { running, exit_code: code, log: text } = await reply.json();
   const log = byId("log");
-  byId("start").disabled = running;
-  byId("stop").disabled = !running;
+  byId("start").toggleAttribute("disabled", running);
+  byId("stop").toggleAttribute("disabled", !running);
   const progress = running ? "Running…" : code === null ? "" : (ENDINGS[code] ?? `Ended with exit code ${code}.`);
   if (byId("progress").textContent !== progress) byId("progress").textContent = progress;
   if (!text || text.trimEnd() === log.textContent.trimEnd()) return;
@@ -79,12 +93,13 @@ async function showLog() {
 }
 
 addEventListener("submit", async (event) => {
-  const form = event.target;
+  const form = /** @type {HTMLFormElement} */ (event.target);
   if (form.method !== "post") return;
   event.preventDefault();
   form.closest("dialog")?.close();
   try {
-    const reply = await ask(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) });
+    const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+    const reply = await ask(form.action, { method: "POST", body });
     if (!reply.ok) return say(await reply.text(), true);
     if (form.dataset.then) return location.assign(form.dataset.then);
     if (!form.closest(".toolbar")) await refresh();
@@ -95,27 +110,32 @@ addEventListener("submit", async (event) => {
   }
 });
 
-addEventListener("click", ({ target }) => {
+addEventListener("click", (event) => {
+  const target = /** @type {HTMLElement} */ (event.target);
   if (target.id === "theme") {
     const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     localStorage.theme = root.dataset.theme = isDark ? "light" : "dark";
   } else if (target.dataset.opens) {
-    const dialog = byId(target.dataset.opens);
-    dialog.querySelector("form").reset();
-    if (target.dataset.finding) dialog.querySelector("[name=id]").value = target.dataset.finding;
+    const dialog = /** @type {HTMLDialogElement} */ (byId(target.dataset.opens));
+    dialog.querySelector("form")?.reset();
+    const field = dialog.querySelector("[name=id]");
+    if (target.dataset.finding && field instanceof HTMLInputElement) field.value = target.dataset.finding;
     dialog.showModal();
   } else if ("closes" in target.dataset) {
-    target.closest("dialog").close();
+    target.closest("dialog")?.close();
   }
 });
 
 addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, dialog")) return;
-  const wanted = [...document.querySelectorAll("[data-key]")].find((it) => it.dataset.key === event.key);
+  const target = /** @type {HTMLElement} */ (event.target);
+  if (event.ctrlKey || event.metaKey || event.altKey || target.closest("input, select, dialog")) return;
+  /** @type {NodeListOf<HTMLElement>} */
+  const withKeys = document.querySelectorAll("[data-key]");
+  const wanted = [...withKeys].find((it) => it.dataset.key === event.key);
   if (!wanted && event.key !== "/") return;
   event.preventDefault();
   if (!wanted) location.assign("/findings#search");
-  else if (wanted.matches("input")) wanted.select();
+  else if (wanted instanceof HTMLInputElement) wanted.select();
   else wanted.click();
 });
 
@@ -131,7 +151,7 @@ addEventListener("hashchange", () => location.hash.startsWith("#token=") && unlo
 
 addEventListener("DOMContentLoaded", () => {
   unlock().catch(sayUnreachable);
-  const isInUse = () => document.querySelector("dialog[open], #live :focus-visible") || !getSelection().isCollapsed;
+  const isInUse = () => document.querySelector("dialog[open], #live :focus-visible") || !getSelection()?.isCollapsed;
   // A page that is in use is left as it is, but only while the dashboard answers.
   const update = () => (isInUse() ? ask("/icon.svg", { ...patience(), cache: "no-store" }) : refresh());
   const tick = () => document.hidden || byId("log") || update().catch(showUnreachable);

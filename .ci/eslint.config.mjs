@@ -1,0 +1,19 @@
+// ESLint's recommended rules, for greenkeep's own JavaScript. `.ci/peers` installs the packages outside the checkout.
+import { createRequire } from "node:module";
+
+const require = createRequire(`${process.env.GREENKEEP_TEST_JS_CHECKERS}/`);
+const globals = require("globals");
+const IN_THE_BROWSER = ["src/dashboard/assets/*.js"];
+
+export default [
+  require("@eslint/js").configs.recommended,
+  { files: ["**/*.js"], languageOptions: { sourceType: "script" } },
+  { ignores: IN_THE_BROWSER, languageOptions: { globals: globals.node } },
+  { files: IN_THE_BROWSER, languageOptions: { globals: globals.browser } },
+  {
+    // It runs in Node, and hands functions to a page.
+    files: ["tests/it/dashboard/browser.js"],
+    languageOptions: { globals: globals.browser },
+    rules: { "no-redeclare": ["error", { builtinGlobals: false }] },
+  },
+];
