@@ -15,6 +15,8 @@ use crate::work::{Author, Change, FileChange, NonTextChange};
 const MAX_DIFF_BYTES: usize = 8 << 20;
 const MAX_FILES: usize = 1000;
 
+const NEVER_SOURCE: [&str; 2] = ["--exclude=__pycache__", "--exclude=node_modules"];
+
 const DIFF: [&str; 5] = ["diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv"];
 
 impl Checkout {
@@ -118,6 +120,34 @@ impl Checkout {
         result
     }
 
+    /// Undoes what `work` does to the files that are not tracked, as a build does to its ignored output.
+    /// Installed packages are left as they are.
+    pub fn restoring_untracked<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let untracked = || -> Result<BTreeSet<String>> {
+            let listing = self.git.local(["ls-files", "-z", "--others"]).args(NEVER_SOURCE).succeed()?;
+            Ok(git::entries(&listing).into_iter().collect())
+        };
+        let scratch = tempfile::tempdir_in(&self.folder)?;
+        // git does the copying, since it follows no link that `work` may put in the way.
+        let saved = |args: &[&str]| {
+            self.git.local(args.iter().copied()).env("GIT_INDEX_FILE", scratch.path().join("index"))
+        };
+        let before = untracked()?;
+        let files = before.iter().filter(|path| !path.ends_with('/'));
+        let files: String = files.map(|path| format!("{path}\0")).collect();
+        saved(&["update-index", "--add", "-z", "--stdin"]).stdin(files).succeed()?;
+
+        let result = work();
+
+        let added = Vec::from_iter(&untracked()? - &before);
+        for some in added.chunks(200) {
+            self.git.local(["clean", "-ffdxq", "--"]).args(some).succeed()?;
+        }
+        added.iter().for_each(|path| self.remove_empty_folders_above(path));
+        saved(&["checkout-index", "--force", "--all"]).succeed()?;
+        result
+    }
+
     /// Tracked files that differ from what was last switched to.
     pub fn dirtied(&self) -> Result<BTreeSet<String>> {
         self.modified(&["--modified"])
@@ -162,8 +192,12 @@ impl Checkout {
     }
 
     fn modified(&self, kinds: &[&str]) -> Result<BTreeSet<String>> {
-        let excluded = ["--exclude-standard", "--exclude=__pycache__", "--exclude=node_modules"];
-        let listing = self.git.local(["ls-files", "-z"]).args(excluded).args(kinds).succeed()?;
+        let listing = self
+            .git
+            .local(["ls-files", "-z", "--exclude-standard"])
+            .args(NEVER_SOURCE)
+            .args(kinds)
+            .succeed()?;
         let installed = self.installed.borrow();
         Ok(git::entries(&listing).into_iter().filter(|path| !installed.contains(path)).collect())
     }

@@ -40,7 +40,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn has(&self, finding: &Finding) -> bool {
-        finding.project.as_deref() == Some(self.workspace.folder().id())
+        finding.project == Some(self.workspace.folder().id())
     }
 
     /// The repository's identity, by which the state knows it.

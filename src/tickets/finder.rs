@@ -57,7 +57,7 @@ pub fn of_pull(
 ) -> Result<Option<(Finding, Assignment)>> {
     let (Some(origin), Some(tracker)) = (own.origin(), session.tracker(context)?) else { return Ok(None) };
     let ticket = tracker.ticket(&origin.rule)?;
-    let project = Some(context.workspace.folder().id().to_owned());
+    let project = Some(context.workspace.folder().id());
     // A tracker may have given the ticket another key since.
     let finding = Finding { id: own.marker.finding.clone(), project, ..finding_of(context, &ticket) };
     let is_its_own = |category: &Category| Some(category.to_string()) == own.marker.category;

@@ -36,7 +36,7 @@ pub enum Access {
 pub struct ProjectContext {
     pub checkout: Rc<Checkout>,
     pub folder: ProjectFolder,
-    /// greenkeep found it in a folder that no setting names.
+    /// greenkeep found it, and it is not the first project of the top folder or of the one that `tests` names.
     pub is_discovered: bool,
     /// The repository's, with `tests` naming this project's folder.
     pub settings: RepoSettings,
@@ -73,7 +73,7 @@ impl ProjectContext {
             index_logins: IndexLogins::read(&settings.index_logins, secrets, &checkout)?,
             scratch: checkout.folder.join("scratch"),
             checkout: Rc::new(checkout),
-            folder: ProjectFolder { root: settings.root_prefix(), nested: Vec::new() },
+            folder: ProjectFolder { root: settings.root_prefix(), ..ProjectFolder::default() },
             is_discovered: false,
             settings: settings.clone(),
             paths: paths.clone(),
@@ -87,7 +87,7 @@ impl ProjectContext {
     /// One of the clone's projects, with a scratch folder that the others cannot reach.
     pub fn for_project(&self, folder: ProjectFolder, number: usize) -> Result<Self> {
         let mut context = self.clone();
-        if folder.root != self.folder.root {
+        if folder.root != self.folder.root || folder.is_second_in_folder() {
             context.is_discovered = true;
             context.settings.tests.clone_from(&folder.root);
         }
@@ -99,6 +99,11 @@ impl ProjectContext {
             fs_err::create_dir_all(folder)?;
         }
         Ok(context)
+    }
+
+    /// The same, for a part of an install that must not get the owner's `index_logins`.
+    pub fn without_logins(&self) -> Self {
+        Self { index_logins: IndexLogins::default(), ..self.clone() }
     }
 
     /// Names the settings and variables on which a test's result depends.

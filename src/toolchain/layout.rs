@@ -1,13 +1,16 @@
 //! Which projects a repository has, and the toolchain of each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use anyhow::Result;
 
+use super::discovery::NoProject;
 use super::{ProjectContext, ProjectFolder, Toolchain, commands, javascript, python, unreadable};
 use crate::base::failure::{Failure, problem};
 use crate::base::text;
+
+const COMMANDS_ARE_SET: &str = "`commands` is set";
 
 pub struct Layout {
     /// Sorted. There is always one.
@@ -32,21 +35,61 @@ impl Layout {
         if let Some(setting) = setting_for_one_project(whole)? {
             others.extend(roots.drain(..).map(|folder| (folder, setting.to_owned())));
         }
+        let mut javascript = javascript_projects(whole, top, &mut others)?;
         // An agent's commands run in the top folder, with what is installed there.
         let has_agents = !whole.settings.agents.is_empty();
-        let is_needed = matches!(top, Top::TestedByCommand | Top::Unreadable);
-        if roots.is_empty() || has_agents || is_needed || tree.has_top_project(&roots) {
-            roots.insert(0, String::new());
+        let is_alone = roots.is_empty() && javascript.is_empty();
+        let is_needed = top.keeps_its_suite() || top == Top::Unreadable;
+        if is_alone || has_agents || is_needed || tree.has_top_project(&roots) {
+            let family = if matches!(top, Top::JavaScript { .. }) { &mut javascript } else { &mut roots };
+            if family.first().is_none_or(|first| !first.is_empty()) {
+                family.insert(0, String::new());
+            }
         }
-        let projects = roots.iter().map(|root| ProjectFolder::among(root, &roots)).collect();
-        Ok(Self { projects, notes: notes(others) })
+        Ok(Self { projects: ProjectFolder::all(&javascript, &roots), notes: notes(others) })
     }
+}
+
+/// Sorted. `others` gets each folder that is none, with the reason.
+fn javascript_projects(
+    whole: &ProjectContext,
+    top: Top,
+    others: &mut Vec<(String, String)>,
+) -> Result<Vec<String>> {
+    let found = javascript::candidates(&whole.checkout)?;
+    others.extend(found.others.into_iter().map(|(folder, why)| (folder, why.to_string())));
+    let mut projects = Vec::new();
+    for folder in ProjectFolder::all(&found.projects, &[]) {
+        let root = folder.root.clone();
+        let mut context = whole.clone();
+        context.settings.tests.clone_from(&root);
+        context.folder = folder;
+        let why_not = match javascript::toolchain(&Rc::new(context)) {
+            _ if whole.settings.commands.is_some() => COMMANDS_ARE_SET.to_owned(),
+            // Commands install and test that folder.
+            _ if root.is_empty() && top == Top::TestedByCommand => continue,
+            Ok(None) => NoProject::UnknownTools.to_string(),
+            // The project at the top already reports that fault.
+            Err(_) if root.is_empty() && top == Top::Unreadable => continue,
+            Ok(Some(_)) | Err(_) => {
+                projects.push(root);
+                continue;
+            }
+        };
+        if !root.is_empty() {
+            others.push((root, why_not));
+        }
+    }
+    Ok(projects)
 }
 
 /// The stack of the top folder.
 #[derive(Clone, Copy, PartialEq)]
 enum Top {
     Python,
+    JavaScript {
+        has_tests: bool,
+    },
     TestedByCommand,
     /// Another stack with no test command, or none at all.
     Untested,
@@ -59,15 +102,26 @@ impl Top {
         // The tests of a folder that can stand alone must not make the top Python, and so cost it its own suite.
         let mut alone = ProjectContext::clone(whole);
         alone.folder.nested = tree.subfolders(false).projects;
-        if !tree.top_declares_project() && Self::detect(&Rc::new(alone)) == Self::TestedByCommand {
-            return Self::TestedByCommand;
+        if !tree.top_declares_project() {
+            let top = Self::detect(&Rc::new(alone));
+            if top.keeps_its_suite() {
+                return top;
+            }
         }
         Self::detect(whole)
+    }
+
+    /// Whether it has tests of another stack than Python.
+    fn keeps_its_suite(self) -> bool {
+        matches!(self, Self::TestedByCommand | Self::JavaScript { has_tests: true })
     }
 
     fn detect(context: &Rc<ProjectContext>) -> Self {
         match toolchain_of_its_stack(context) {
             Ok(toolchain) if toolchain.stack.name == python::STACK => Self::Python,
+            Ok(toolchain) if toolchain.stack.name == javascript::STACK => {
+                Self::JavaScript { has_tests: toolchain.stack.commands.test.is_some() }
+            }
             Ok(toolchain) if toolchain.tests.is_some() => Self::TestedByCommand,
             Ok(_) => Self::Untested,
             Err(_) => Self::Unreadable,
@@ -78,7 +132,8 @@ impl Top {
 /// A folder of no known stack gets a toolchain that installs nothing and has no tests.
 /// A faulty manifest stops only its own project, if there may be others.
 pub fn detect(context: &Rc<ProjectContext>) -> Result<Toolchain> {
-    let is_whole_repository = !context.is_discovered && context.folder.nested.is_empty();
+    let ProjectFolder { nested, other_family, .. } = &context.folder;
+    let is_whole_repository = !context.is_discovered && nested.is_empty() && other_family.is_empty();
     match toolchain_of_its_stack(context) {
         Err(error) if !is_whole_repository && !error.is_transient() => Ok(unreadable::toolchain(&error)),
         result => result,
@@ -91,6 +146,7 @@ fn toolchain_of_its_stack(context: &Rc<ProjectContext>) -> Result<Toolchain> {
         return Err(problem(message, "correct `tests` in the config"));
     }
     if context.settings.commands.is_none()
+        && !context.folder.is_javascript
         && let Some(python) = python::toolchain(context)?
     {
         return Ok(python);
@@ -103,10 +159,10 @@ fn toolchain_of_its_stack(context: &Rc<ProjectContext>) -> Result<Toolchain> {
     commands::toolchain(context)
 }
 
-/// Commands, and a path for pytest from the top folder, hold only for one project.
+/// Commands, and a path for pytest from the top folder, hold only for one Python project.
 fn setting_for_one_project(whole: &ProjectContext) -> Result<Option<&'static str>> {
     if whole.settings.commands.is_some() {
-        return Ok(Some("`commands` is set"));
+        return Ok(Some(COMMANDS_ARE_SET));
     }
     let files = whole.checkout.files()?;
     let names_a_path = |argument: &String| {
@@ -121,9 +177,9 @@ fn setting_for_one_project(whole: &ProjectContext) -> Result<Option<&'static str
 
 /// One sentence for each reason. `others` has each folder with its reason.
 fn notes(others: Vec<(String, String)>) -> Vec<String> {
-    let mut by_reason = BTreeMap::<String, Vec<String>>::new();
+    let mut by_reason = BTreeMap::<String, BTreeSet<String>>::new();
     for (folder, why) in others {
-        by_reason.entry(why).or_default().push(folder);
+        by_reason.entry(why).or_default().insert(folder);
     }
     let sentence =
         |(why, folders)| format!("not a project of its own, since {why}: {}", text::list(folders, 4));

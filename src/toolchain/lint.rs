@@ -22,9 +22,22 @@ pub trait Linter {
     fn format(&self, path: &str, text: &str) -> Result<String>;
 }
 
-/// A command that only passes or fails as a whole, such as a lint script, a type checker or a build.
-pub trait StaticCheck {
+/// A linter that only passes or fails as a whole.
+pub trait LintCommand {
     fn command_line(&self) -> &str;
     /// Runs it in the installed environment, on the work tree as it is now.
     fn run(&self) -> Result<Output>;
+}
+
+/// A project's builds and type checkers, which see what its tests do not.
+pub trait StaticChecks {
+    /// Runs them all in the installed environment, on the work tree as it is now. The commands are always the same.
+    fn run_all(&self) -> Result<Vec<StaticResult>>;
+}
+
+pub struct StaticResult {
+    pub command_line: String,
+    pub output: Output,
+    /// Each with its file but not its line, so that it reads the same after an edit elsewhere.
+    pub type_errors: Vec<String>,
 }

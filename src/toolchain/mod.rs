@@ -5,6 +5,7 @@ mod commands;
 mod compiled;
 mod context;
 mod coverage;
+mod discovery;
 mod folder;
 mod index_logins;
 mod javascript;
@@ -16,6 +17,7 @@ mod parts;
 mod pins;
 mod python;
 mod setup;
+mod survey;
 pub mod syntax;
 pub mod test_kit;
 mod test_names;
@@ -43,7 +45,7 @@ pub use parts::{Environment, Language, TestRunner, Toolchain};
 pub use pins::{audit_pins, may_hold_pins, pin_files};
 #[cfg(test)]
 pub use python::PythonSyntax;
-pub use python::survey;
+pub use survey::survey;
 pub use test_names::TestNames;
 pub use testing::*;
 pub use workaround::Workaround;
@@ -58,8 +60,15 @@ pub const PROGRAMS: &[&str] = &["uv", "python3", "node", "npm", "pnpm", "yarn", 
 pub struct Stack {
     pub name: &'static str,
     pub commands: CommandSettings,
-    /// greenkeep puts these commands together itself, and takes only further arguments for the tests.
+    /// greenkeep puts these commands together itself, and they cannot be typed into a shell.
     pub is_built_in: bool,
+}
+
+impl Stack {
+    /// Whether the settings can give its test runner further arguments.
+    pub fn takes_test_arguments(&self) -> bool {
+        self.name == python::STACK
+    }
 }
 
 /// How much of what a project declares is installed.
@@ -106,10 +115,17 @@ impl Installed {
 
 /// For where no toolchain is at hand.
 pub fn looks_like_any_test(path: &str) -> bool {
-    python::TEST_NAMES.matches(path) || commands::TEST_NAMES.matches(path)
+    [&python::TEST_NAMES, &javascript::TEST_NAMES, &commands::TEST_NAMES]
+        .iter()
+        .any(|names| names.matches(path))
+}
+
+/// The lines for a shell that the owner gave, or else that the project's files suggest.
+pub fn shell_commands(context: &Rc<ProjectContext>) -> CommandSettings {
+    commands::toolchain(context).map(|toolchain| toolchain.stack.commands).unwrap_or_default()
 }
 
 /// Whether the files of a stack other than Python say how to test it.
 fn has_test_command(context: &Rc<ProjectContext>) -> bool {
-    commands::toolchain(context).is_ok_and(|toolchain| toolchain.tests.is_some())
+    shell_commands(context).test.is_some()
 }

@@ -11,8 +11,8 @@ use super::syntax::{ImportEffects, ImportTrial, Revision, Syntax};
 use super::test_kit::TestKit;
 use super::throwaway::ThrowawayTests;
 use super::{
-    Compiled, InstallScope, Installed, Linter, MutantBatch, MutantResult, Stack, StaticCheck, TestNames,
-    TestRequest, TestRun, Workaround,
+    Compiled, InstallScope, Installed, LintCommand, Linter, MutantBatch, MutantResult, Stack, StaticChecks,
+    TestNames, TestRequest, TestRun, Workaround,
 };
 use crate::base::process::Cmd;
 
@@ -24,7 +24,9 @@ pub struct Toolchain {
     pub tests: Option<Rc<dyn TestRunner>>,
     /// No two of them cover the same file.
     pub linters: Vec<Rc<dyn Linter>>,
-    pub static_checks: Vec<Box<dyn StaticCheck>>,
+    pub lint_command: Option<Box<dyn LintCommand>>,
+    /// `None` if the project has no type checker and no build.
+    pub static_checks: Option<Rc<dyn StaticChecks>>,
     /// With none, the checks that read source code cannot run.
     pub language: Option<Rc<dyn Language>>,
     /// With none, nothing is bumped.

@@ -12,8 +12,12 @@ pub fn run(context: &ProjectContext, equip: impl FnOnce(Cmd) -> Result<Cmd>) -> 
     let Some(line) = context.settings.setup.as_deref().filter(|line| !line.trim().is_empty()) else {
         return Ok(());
     };
-    let mut command =
-        equip(shell(context, line, Access::Install))?.env("GREENKEEP_PROJECT", context.folder.id());
+    let folder = &context.folder;
+    // The command is then for the other language, and may need its environment.
+    if folder.is_javascript && context.is_discovered && !folder.other_family.is_empty() {
+        return Ok(());
+    }
+    let mut command = equip(shell(context, line, Access::Install))?.env("GREENKEEP_PROJECT", folder.id());
     if context.is_discovered {
         // The owner wrote one command for the whole repository.
         command = command.cwd(context.checkout.root());

@@ -11,7 +11,7 @@ use crate::base::failure::{Failure, problem};
 use crate::base::process::Cmd;
 use crate::config::CommandSettings;
 
-const STACK: &str = "A faulty manifest";
+pub const STACK: &str = "A faulty manifest";
 
 struct Unreadable {
     message: String,
@@ -26,7 +26,8 @@ pub fn toolchain(error: &anyhow::Error) -> Toolchain {
         environment: Rc::new(Unreadable { message: format!("{error:#}"), hint }),
         tests: None,
         linters: Vec::new(),
-        static_checks: Vec::new(),
+        lint_command: None,
+        static_checks: None,
         language: None,
         locks: Default::default(),
         registry: None,

@@ -73,21 +73,23 @@ fn the_top_gets_its_own_toolchain_and_what_that_leaves_out_is_named() {
     let repo = Repo::named("site").file("package.json", PACKAGE_JSON).file("requirements.txt", "");
     repo.write("backend/requirements.txt", "");
     repo.write("backend/app.py", "");
+    repo.write("app.js", "");
     repo.commit_file("tools/deploy.py", "import os\n");
     let ran = Greenkeep::new().run(&[repo.path()]).exits(0);
     assert!(!ran.stdout.contains("Nothing to fix") && !ran.stdout.contains("0 findings"), "{}", ran.stdout);
     ran.says("1 test passed")
         .says("project backend: no tests")
         .says("Python in the top folder was not tested or linted")
-        .says("JavaScript in the top folder was not linted or audited");
+        .says("JavaScript in the top folder was not linted, since it is tested by a command");
 
     repo.commit_file("requirements.txt", "alpha==1.0\n");
     let report = Greenkeep::new().advisories(&flaws_in(&["alpha"])).report(&["findings", repo.path()]);
     assert_eq!(findings(&report), [vulnerable("requirements.txt", "alpha")]);
 
     let python = tested(Repo::named("app").file("package.json", PACKAGE_JSON).file("requirements.txt", ""));
+    python.commit_file("app.js", "");
     let ran = Greenkeep::new().run(&[python.path()]).exits(0).says("100% covered");
-    ran.says("JavaScript in the top folder was not tested, linted or audited");
+    ran.says("JavaScript in the top folder was not tested or linted");
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::config::CommandSettings;
 use crate::pipeline::baseline::{Projects, Status};
 use crate::pipeline::clone::open_repository;
 use crate::pipeline::publish::mirror_to_read;
-use crate::toolchain::Stack;
+use crate::toolchain;
 use crate::workspace::Workspace;
 
 impl Init<'_> {
@@ -24,7 +24,7 @@ impl Init<'_> {
             if self.ask.confirm("Are these commands right?", true)? {
                 break repository;
             }
-            self.edit_commands(&repository.first().toolchain.stack)?;
+            self.edit_commands(repository.first())?;
         };
         let projects = Projects::measure(&repository)?;
         projects.first_problem().map_or(Ok(()), Err)?;
@@ -41,7 +41,8 @@ impl Init<'_> {
         }
     }
 
-    fn edit_commands(&mut self, stack: &Stack) -> Result<()> {
+    fn edit_commands(&mut self, workspace: &Workspace) -> Result<()> {
+        let stack = &workspace.toolchain.stack;
         let folder =
             self.ask.text("The folder to install and test in (blank for the top)", &self.settings.tests)?;
         if folder.starts_with(['/', '~']) || folder.split(['/', '\\']).any(|part| part == "..") {
@@ -53,13 +54,16 @@ impl Init<'_> {
         if folder != self.settings.tests {
             // Another folder may hold another stack.
             self.settings.tests = folder;
-        } else if stack.is_built_in {
+        } else if stack.takes_test_arguments() {
             let given = shlex::try_join(self.settings.pytest_args.iter().map(String::as_str))?;
             let typed = shlex::split(&self.ask.text("Further arguments for the tests", &given)?);
             self.settings.pytest_args =
                 typed.ok_or_else(|| usage("a quote is left open", "write them as in a shell"))?;
         } else {
-            let CommandSettings { install, test, lint } = &stack.commands;
+            if stack.is_built_in {
+                self.say("stack", "with commands of your own, greenkeep only audits, and works on tickets")?;
+            }
+            let CommandSettings { install, test, lint } = &toolchain::shell_commands(&workspace.project);
             let ask = |name: &str, line: &Option<String>| {
                 self.ask
                     .text(&format!("The {name} command (blank for none)"), line.as_deref().unwrap_or(""))

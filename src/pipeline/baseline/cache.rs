@@ -111,7 +111,7 @@ pub fn store(workspace: &Workspace, tree: &str, baseline: &Baseline) -> Result<(
 fn folder(workspace: &Workspace) -> PathBuf {
     let cache = workspace.project.paths.repo_cache(&workspace.checkout().source.slug());
     if workspace.project.is_discovered {
-        return cache.join(format!("baselines-{}", text::short_hash([&workspace.folder().root])));
+        return cache.join(format!("baselines-{}", text::short_hash([workspace.folder().id()])));
     }
     cache.join("baselines")
 }

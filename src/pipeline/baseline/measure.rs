@@ -33,8 +33,8 @@ pub fn measure_without_search(workspace: &Workspace) -> Result<Baseline> {
 
 fn name(workspace: &Workspace) -> String {
     let mut name = workspace.checkout().source.name.clone();
-    if !workspace.folder().root.is_empty() {
-        name += &format!(", {}", workspace.folder().root);
+    if workspace.folder().id() != "." {
+        name += &format!(", {}", workspace.folder().name());
     }
     name
 }

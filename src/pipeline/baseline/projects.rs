@@ -160,7 +160,7 @@ impl<'a> Projects<'a> {
             let baseline = self.of(workspace).ok().map(|project| &project.baseline);
             let set_aside = baseline.into_iter().flat_map(|baseline| baseline.set_aside.tests());
             ProjectSummary {
-                path: workspace.folder().id().to_owned(),
+                path: workspace.folder().id(),
                 baseline: baseline.map(Baseline::summary).unwrap_or_default(),
                 set_aside: set_aside.map(mask::apply).collect(),
             }

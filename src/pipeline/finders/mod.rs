@@ -94,8 +94,7 @@ impl Found {
             let twin = self.findings[..earlier].iter_mut().find(|known| known.id == finding.id);
             match (twin, &finding.path) {
                 (None, _) => {
-                    self.findings
-                        .push(Finding { project: Some(workspace.folder().id().to_owned()), ..finding });
+                    self.findings.push(Finding { project: Some(workspace.folder().id()), ..finding });
                 }
                 (Some(twin), Some(path)) if twin.path.is_none() => twin.path = Some(path.clone()),
                 (Some(twin), Some(path)) => twin.title += &format!(" (also pinned in {path})"),

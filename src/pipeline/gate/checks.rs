@@ -17,6 +17,7 @@ const CHECKS: &[Check] = &[
     every_change::suppressions::CHECK,
     every_change::lint::CHECK,
     every_change::set_aside::CHECK,
+    every_change::static_checks::CHECK,
     every_change::other_projects::CHECK,
 ];
 

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use super::syntax::{ImportEffects, ImportTrial};
 use super::timeouts::Timeouts;
 use super::{
-    Access, Diagnosis, Environment, InstallScope, Installed, ProjectContext, RunEnding, Stack, StaticCheck,
+    Access, Diagnosis, Environment, InstallScope, Installed, LintCommand, ProjectContext, RunEnding, Stack,
     TestRequest, TestResult, TestRun, TestRunner, TestStatus, Toolchain, Workaround, setup,
 };
 use crate::base::failure::{Outage, problem};
@@ -58,7 +58,8 @@ pub fn toolchain(context: &Rc<ProjectContext>) -> Result<Toolchain> {
         environment: Rc::new(commands),
         tests: lines.test.as_ref().map(|line| Rc::new(command(line)) as _),
         linters: Vec::new(),
-        static_checks: lines.lint.iter().map(|line| Box::new(command(line)) as _).collect(),
+        lint_command: lines.lint.as_ref().map(|line| Box::new(command(line)) as _),
+        static_checks: None,
         language: None,
         locks: Default::default(),
         registry: None,
@@ -224,7 +225,7 @@ impl TestRunner for CommandLine {
     }
 }
 
-impl StaticCheck for CommandLine {
+impl LintCommand for CommandLine {
     fn command_line(&self) -> &str {
         &self.line
     }

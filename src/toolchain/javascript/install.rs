@@ -1,6 +1,7 @@
 //! Installs exactly what the lock says. The packages' own scripts run only where the tests need them.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -53,10 +54,12 @@ impl JavaScript {
             checkout
                 .fingerprint(&differing.iter().filter(|path| is_wanted(path)).cloned().collect::<Vec<_>>())
         };
-        let inputs = Inputs {
-            workarounds: self.workarounds.borrow().clone(),
-            edits: edits_to(&|path| path.starts_with(&self.project.install_folder) && decides_install(path))?,
+        let copied = self.project.copied_folders();
+        let is_input = |path: &str| {
+            path.starts_with(&self.project.install_folder) && decides_install(path)
+                || copied.iter().any(|source| Path::new(path).starts_with(source))
         };
+        let inputs = Inputs { workarounds: self.workarounds.borrow().clone(), edits: edits_to(&is_input)? };
         let mut last = match self.last_install.take() {
             Some(last) if last.inputs == inputs => last,
             _ => checkout.installing(|| self.install_anew(inputs))?,
@@ -90,8 +93,13 @@ impl JavaScript {
             self.install_packages(&inputs, mismatch.as_deref())?;
         }
         let inventory = self.inventory();
-        if inputs.workarounds.iter().any(|one| matches!(one, Workaround::InstallScripts { .. })) {
-            self.run_scripts_of(&inventory.with_install_scripts)?;
+        for workaround in &inputs.workarounds {
+            // A script that a change brings along is never run.
+            if let Workaround::InstallScripts { packages } = workaround {
+                self.run_scripts_of(
+                    &(&inventory.with_install_scripts & &packages.iter().cloned().collect()),
+                )?;
+            }
         }
         let failed_script = self.run_own_scripts()?;
         if let Some(failure) = failed_script.as_ref().filter(|_| inputs.edits.is_some()) {
@@ -201,11 +209,12 @@ impl JavaScript {
             Manager::Pnpm => self.manager_without_logins(Access::Install)?.args(["rebuild", "--recursive"]),
             // Yarn lays packages out as npm does, and cannot build them without the registry's settings.
             _ => {
-                let npm = self.context.command(Node::find()?.npm()?, Access::Install, &[]);
+                let npm = self.context.without_logins().command(Node::find()?.npm()?, Access::Install, &[]);
                 let folder = self.context.checkout.root().join(&self.project.install_folder);
-                self.with_manager(npm)?.cwd(folder).args(["rebuild", "--"]).args(packages)
+                self.with_manager(npm)?.cwd(folder).arg("rebuild")
             }
         };
+        let rebuild = rebuild.arg("--").args(packages);
         let output = rebuild.run()?;
         if output.success() {
             return Ok(());

@@ -1,8 +1,11 @@
 //! The project's package manager, at the version that it names or that its lock needs.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::Result;
+use regex::{Captures, Regex};
 
 use super::JavaScript;
 use super::install_failure::NPM_PATIENCE;
@@ -24,7 +27,12 @@ impl JavaScript {
         if access != Access::Install {
             return Ok(command);
         }
-        self.registries()?.grant(command, self.project.manager, &self.context)
+        let registries = self.registries()?;
+        // The project's file wins over the owner's, so its variables must hold the owner's logins.
+        let logins = self.login_variables().into_iter();
+        let logins =
+            logins.map(|(name, key)| (name, key.and_then(|key| registries.login(&key)).unwrap_or_default()));
+        registries.grant(command.envs(logins), self.project.manager, &self.context)
     }
 
     /// For when it runs the scripts of a package.
@@ -33,7 +41,7 @@ impl JavaScript {
             Some(bin) => bin.join(script_name(self.project.manager.program())),
             None => Node::find()?.npm()?,
         };
-        let command = self.with_manager(self.context.command(program, access, &[]))?;
+        let command = self.with_manager(self.context.without_logins().command(program, access, &[]))?;
         let command = command.cwd(self.context.checkout.root().join(&self.project.install_folder));
         Ok(if access == Access::Install {
             self.with_timeouts(self.with_package_cache(command))
@@ -48,6 +56,9 @@ impl JavaScript {
         if let Some(bin) = self.manager_bin()? {
             command = command.prepend_path(&bin);
         }
+        // Yarn does not start if its settings name a variable that is not set.
+        let unset = self.login_variables().into_keys().filter(|name| self.context.variable(name).is_none());
+        command = command.envs(unset.map(|name| (name, "")));
         Ok(match self.project.manager {
             Manager::Npm => command,
             // It would install again before a script, and fetch another version of itself.
@@ -73,6 +84,12 @@ impl JavaScript {
             Manager::YarnClassic => command.env("YARN_NETWORK_TIMEOUT", "20000"),
             Manager::YarnBerry => command.envs([("YARN_HTTP_TIMEOUT", "50000"), ("YARN_HTTP_RETRY", "1")]),
         }
+    }
+
+    fn login_variables(&self) -> BTreeMap<String, Option<String>> {
+        let read = |name| self.context.checkout.read_lossy(&format!("{}{name}", self.project.install_folder));
+        let settings = [".npmrc", ".yarnrc.yml"].map(|name| read(name).ok().flatten().unwrap_or_default());
+        login_variables(&settings.join("\n"))
     }
 
     fn with_package_cache(&self, command: Cmd) -> Cmd {
@@ -121,6 +138,20 @@ impl JavaScript {
     }
 }
 
+/// The variables from which a project's settings take logins, each with the key of its login.
+/// One that is named twice has no key, since its value could then reach another server.
+fn login_variables(settings: &str) -> BTreeMap<String, Option<String>> {
+    static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
+        let name = "[A-Z0-9_]*(?:TOKEN|AUTH|PASSWORD|SECRET|KEY)[A-Z0-9_]*";
+        Regex::new(&format!(r#"([^ \t\r\n=]+) *(?:=|: ) *["']?\$\{{({name})\}}"#)).expect("valid")
+    });
+    let variable = |found: Captures| {
+        let is_named_once = settings.matches(&format!("${{{}", &found[2])).count() == 1;
+        (found[2].to_owned(), is_named_once.then(|| found[1].to_owned()))
+    };
+    LOGIN.captures_iter(settings).map(variable).collect()
+}
+
 fn release_for(lock: &str, key: &str, releases: &[(&str, &'static str)]) -> &'static str {
     let format = lock.lines().find_map(|line| line.trim_start_matches(['\u{feff}', ' ']).strip_prefix(key));
     let format = format.unwrap_or_default().trim_matches([' ', '\'', '"']);
@@ -137,6 +168,17 @@ fn pnpm_settings(command: Cmd, settings: &[(&str, &str)]) -> Cmd {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_variable_gets_a_login_only_if_one_key_names_it() {
+        let settings = "//a.invalid/:_authToken=${A_TOKEN}\n//b.invalid/:_authToken=${B_TOKEN}\n\
+                        registry=https://c.invalid/${B_TOKEN}\n//d.invalid/:_auth=${HTTPS_PROXY}\n";
+        let found = Vec::from_iter(login_variables(settings));
+        assert_eq!(
+            found,
+            [("A_TOKEN".into(), Some("//a.invalid/:_authToken".into())), ("B_TOKEN".into(), None)]
+        );
+    }
 
     #[test]
     fn the_format_of_a_lock_chooses_the_release() {

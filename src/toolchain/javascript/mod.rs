@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript projects, with the machine's Node and the project's own package manager.
 
+mod discovery;
 mod install;
 mod install_failure;
 mod language;
@@ -11,6 +12,7 @@ mod packages;
 mod project;
 mod registries;
 mod runner;
+mod static_checks;
 mod syntax;
 mod test_kit;
 mod tools;
@@ -28,14 +30,15 @@ use super::packages::LockFiles;
 use super::syntax::{ImportEffects, ImportTrial};
 use super::{
     Environment, InstallScope, Installed, ProjectContext, Stack, TestNames, TestRun, Toolchain, Workaround,
-    has_test_command,
 };
 use crate::base::process::Cmd;
 use crate::base::text;
 use crate::config::CommandSettings;
+pub use discovery::{candidates, is_its_file};
 use install::LastInstall;
 use install_failure::Cause;
 use node::Node;
+pub use node::survey;
 use project::Project;
 use registries::Registries;
 use tools::Tools;
@@ -63,22 +66,24 @@ pub struct JavaScript {
 /// `None` if the folder holds no project of npm, pnpm or Yarn, or if only a command can run its tests.
 pub fn toolchain(context: &Rc<ProjectContext>) -> Result<Option<Toolchain>> {
     let Some(javascript) = JavaScript::detect(context)? else { return Ok(None) };
+    if javascript.has_unknown_runner()? {
+        return Ok(None);
+    }
     let javascript = Rc::new(javascript);
-    let toolchain = Toolchain {
+    Ok(Some(Toolchain {
         stack: javascript.stack(),
         test_names: &TEST_NAMES,
         environment: javascript.clone(),
         tests: Some(javascript.clone()),
         linters: Vec::new(),
-        static_checks: Vec::new(),
+        lint_command: None,
+        static_checks: javascript.has_static_checks()?.then(|| javascript.clone() as _),
         language: Some(Rc::new(language::Parser::new(&javascript))),
         locks: LockFiles::new(packages::find_locks(&javascript)),
         registry: Some(javascript.clone()),
         test_kit: Some(Rc::new(test_kit::Kit { javascript: javascript.clone(), linters: Vec::new() })),
         packaging: None,
-    };
-    let is_tested_by_another_tool = !javascript.names_its_tests() && has_test_command(context);
-    Ok((!is_tested_by_another_tool).then_some(toolchain))
+    }))
 }
 
 impl JavaScript {

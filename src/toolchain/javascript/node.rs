@@ -82,6 +82,13 @@ impl Node {
     }
 }
 
+/// What there is to work on JavaScript projects with.
+pub fn survey() -> Result<String> {
+    let node = Node::find()?;
+    node.npm()?;
+    Ok(format!("Node {}", node.version()?))
+}
+
 /// A version manager's stand-in is a script, or a link to that manager.
 fn is_shim(path: &Path) -> bool {
     let mut start = [0; 2];

@@ -10,7 +10,7 @@ use super::manifest::Manifest;
 use crate::base::failure::problem;
 use crate::base::text::without_bom;
 use crate::toolchain::ProjectContext;
-use crate::toolchain::folder::folders_above;
+use crate::toolchain::folder::{beside, folders_above};
 
 /// Beside one of these, a `package.json` belongs to a stack that commands serve.
 const OTHER_STACKS: &[&str] = &["Cargo.toml", "go.mod"];
@@ -117,6 +117,17 @@ impl Project {
 
     pub fn root(&self) -> &Package {
         &self.packages[0]
+    }
+
+    /// What `file:` dependencies name, from the repository's top. npm links a folder, and the others copy it.
+    pub fn copied_folders(&self) -> Vec<String> {
+        let mut copied = Vec::new();
+        for Package { folder, manifest } in &self.packages {
+            let paths = manifest.all_dependencies().filter_map(|(_, range)| range.strip_prefix("file:"));
+            let paths = paths.filter(|path| self.manager != Manager::Npm || path.ends_with(".tgz"));
+            copied.extend(paths.filter_map(|path| beside(folder, path)));
+        }
+        copied
     }
 
     /// The innermost package around a path from the repository's top.
@@ -247,6 +258,13 @@ pub mod tests {
         for other in ["bun.lock", "deno.json", "Cargo.toml"] {
             assert_eq!(manager("{}", &[(other, "")]), None, "{other}");
         }
+    }
+
+    #[test]
+    fn a_local_dependency_is_an_input_of_the_install_where_it_is_copied() {
+        let manifest = ("web/package.json", r#"{"dependencies": {"a": "file:../lib", "b": "link:../b"}}"#);
+        assert_eq!(project("web/", &[manifest, ("web/yarn.lock", "")]).unwrap().copied_folders(), ["lib"]);
+        assert_eq!(project("web/", &[manifest]).unwrap().copied_folders(), [""; 0]);
     }
 
     #[test]

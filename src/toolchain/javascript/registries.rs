@@ -139,29 +139,47 @@ impl Registries {
         Some(format!("Basic {}", field("_auth").cloned().or_else(of_parts)?))
     }
 
-    /// Hands the settings to a package manager, in a file that the sandbox hides from every other command.
+    /// Hands the settings to a package manager, in files that the sandbox hides from every other command.
     pub fn grant(&self, command: Cmd, manager: Manager, context: &ProjectContext) -> Result<Cmd> {
         let lines: String = self.settings.iter().map(|(key, value)| format!("{key}={value}\n")).collect();
-        let file = context.checkout.folder.join("npmrc");
+        let home = context.checkout.folder.join("registries");
+        private::create_dir_all(&home)?;
+        let file = home.join(".npmrc");
         private::write(&file, &lines)?;
-        let mut command = command.reading([&file]).reading(self.settings.get("cafile"));
+        let mut command = command.reading([&home]).reading(self.settings.get("cafile"));
         command = command.envs(["npm_config_userconfig", "pnpm_config_userconfig"].map(|name| (name, &file)));
-        let Some(address) = self.address_for("") else { return Ok(command) };
+        if manager == Manager::YarnBerry {
+            // It reads no `.npmrc`, and would send a login from a variable to every registry.
+            private::write(&home.join(".yarnrc.yml"), &self.for_berry().to_string())?;
+            return Ok(command.envs(["HOME", "USERPROFILE"].map(|name| (name, &home))));
+        }
         // As a variable it wins over the project's file, as it does in the owner's shell.
-        command = command.env("npm_config_registry", address);
-        Ok(match manager {
-            Manager::Npm => command,
-            Manager::Pnpm => command.env("pnpm_config_registry", address),
-            Manager::YarnClassic => command.env("YARN_REGISTRY", address),
-            // It reads no `.npmrc`.
-            Manager::YarnBerry => {
-                let header = self.authorization(address).unwrap_or_default();
-                let token = header.strip_prefix("Bearer ").map(|token| ("YARN_NPM_AUTH_TOKEN", token));
-                let pair = header.strip_prefix("Basic ").map(|pair| ("YARN_NPM_AUTH_IDENT", pair));
-                let always = (!header.is_empty()).then_some(("YARN_NPM_ALWAYS_AUTH", "true"));
-                command.env("YARN_NPM_REGISTRY_SERVER", address).envs(token).envs(pair).envs(always)
+        let names = ["npm_config_registry", "pnpm_config_registry", "YARN_REGISTRY"];
+        Ok(command
+            .envs(self.address_for("").into_iter().flat_map(|address| names.map(|name| (name, address)))))
+    }
+
+    /// The value of a key such as `//host/:_authToken`.
+    pub fn login(&self, key: &str) -> Option<&str> {
+        self.settings.get(key).map(String::as_str)
+    }
+
+    fn for_berry(&self) -> serde_json::Value {
+        let mut settings = serde_json::json!({});
+        for (key, address) in self.named() {
+            let server = address.trim_end_matches('/');
+            match key.strip_prefix('@').and_then(|key| key.strip_suffix(":registry")) {
+                Some(scope) => settings["npmScopes"][scope]["npmRegistryServer"] = server.into(),
+                None => settings["npmRegistryServer"] = server.into(),
             }
-        })
+            if let Some((scheme, secret)) =
+                self.authorization(address).as_deref().and_then(|it| it.split_once(' '))
+            {
+                let field = if scheme == "Bearer" { "npmAuthToken" } else { "npmAuthIdent" };
+                settings["npmRegistries"][server] = serde_json::json!({field: secret, "npmAlwaysAuth": true});
+            }
+        }
+        settings
     }
 }
 

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::install_failure::{NPM_PATIENCE, reach_registry};
 use super::node::Node;
+use crate::base::failure::problem;
 use crate::base::process::{Cmd, Pass};
 use crate::toolchain::tools_folder;
 
@@ -39,8 +40,11 @@ impl Tools {
                 .arg(folder)
                 .args(packages);
             let output = reach_registry(&npm)?;
-            ensure!(output.success(), "`npm install {}` {}", packages.join(" "), output.complaint());
-            Ok(())
+            if output.success() {
+                return Ok(());
+            }
+            let message = format!("`npm install {}` {}", packages.join(" "), output.complaint());
+            Err(problem(message, "check that your npm can install that package, and that the version exists"))
         };
         Ok(tools_folder::fill_once(&self.folder, name, packages, |_| false, install)?.join("node_modules"))
     }

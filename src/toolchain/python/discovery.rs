@@ -10,54 +10,12 @@ use toml::{Table, Value};
 
 use super::TEST_NAMES;
 use super::project::lookup;
+use crate::toolchain::discovery::{Candidates, NoProject, has_placeholder, is_set_apart};
 use crate::toolchain::folder::folders_above;
 use crate::work::ownership;
 
-/// Each costs an install. Those with tests go first, and the rest stay part of the project around them.
-const MOST_PROJECTS: usize = 12;
-
-/// What lies in these is shown or tested by a project, and is none itself.
-#[rustfmt::skip]
-const NO_PROJECTS: &[&str] = &[
-    "example", "examples", "sample", "samples", "demo", "demos", "tutorial", "tutorials", "template", "templates",
-    "doc", "docs", "bench", "benchmark", "benchmarks", "test", "tests", "testing", "fixture", "fixtures",
-    "__fixtures__", "testdata", "test_data", "test-data",
-];
-
 /// A folder with one of these words in its name holds tests and their helpers.
 const WORDS_FOR_TESTS: &[&str] = &["test", "tests", "e2e"];
-
-/// What template engines put into a manifest.
-const PLACEHOLDERS: &[&str] = &["{{", "{%", "${"];
-
-/// Why a folder with code and a manifest stays part of the project around it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum NoProject {
-    #[error("it lies in a hidden folder, or in one for examples, docs or tests")]
-    ByItsPlace,
-    #[error("it is a template")]
-    Template,
-    #[error("it is a member of a uv workspace")]
-    Member,
-    #[error("the project around it has no other code")]
-    AllTheCode,
-    #[error("it is an import package of the project around it")]
-    ImportPackage,
-    #[error("it has no tests, and those around it may cover it")]
-    NoTests,
-    #[error("it has only tests, which may cover the code around it")]
-    OnlyTests,
-    #[error("a repository has at most {MOST_PROJECTS}")]
-    TooMany,
-}
-
-/// The folders below the top that have code and a manifest. Each ends in a slash.
-#[derive(Default)]
-pub struct Subfolders {
-    /// Sorted.
-    pub projects: Vec<String>,
-    pub others: Vec<(String, NoProject)>,
-}
 
 /// How much a folder's files say about it, from least to most.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,7 +41,7 @@ impl<'a> Tree<'a> {
     }
 
     /// A top folder of another stack installs and tests no Python.
-    pub fn subfolders(&self, is_top_python: bool) -> Subfolders {
+    pub fn subfolders(&self, is_top_python: bool) -> Candidates {
         let mut others = Vec::new();
         let mut candidates = Vec::new();
         let with_code: BTreeSet<&str> = self.code.iter().flat_map(|path| folders_above(path)).collect();
@@ -117,12 +75,9 @@ impl<'a> Tree<'a> {
                 None => projects.push(folder),
             }
         }
-        projects.sort_by_key(|folder| !self.code_in(folder, &[]).any(is_test));
-        for folder in projects.split_off(projects.len().min(MOST_PROJECTS)) {
-            others.push((folder.to_owned(), NoProject::TooMany));
-        }
-        projects.sort_unstable();
-        Subfolders { projects: projects.into_iter().map(str::to_owned).collect(), others }
+        let mut found = Candidates { projects: projects.into_iter().map(str::to_owned).collect(), others };
+        found.keep_within_limit(|folder| self.code_in(folder, &[]).any(is_test));
+        found
     }
 
     pub fn top_declares_project(&self) -> bool {
@@ -136,9 +91,8 @@ impl<'a> Tree<'a> {
     }
 
     fn ruled_out(&self, folder: &str) -> Option<NoProject> {
-        let has_placeholder = |text: String| PLACEHOLDERS.iter().any(|mark| text.contains(mark));
         let is_unfilled = self.pyproject(folder).is_none()
-            && self.text(folder, "pyproject.toml").is_some_and(has_placeholder);
+            && self.text(folder, "pyproject.toml").is_some_and(|text| has_placeholder(&text));
         if is_set_apart(folder) {
             Some(NoProject::ByItsPlace)
         } else {
@@ -224,9 +178,9 @@ impl<'a> Tree<'a> {
     }
 }
 
-/// Whether a folder is or lies in a hidden one, or one for examples, docs or tests.
-pub fn is_set_apart(folder: &str) -> bool {
-    folder.split('/').any(|name| name.starts_with('.') || NO_PROJECTS.contains(&name.to_lowercase().as_str()))
+/// Whether a file's name shows that it belongs to Python, in a folder that another language shares.
+pub fn is_its_file(path: &str) -> bool {
+    path.ends_with(".py") || path.ends_with(".pyi") || super::may_hold_pins(path)
 }
 
 /// Whether the Python among these files that lies in a folder is tests and their helpers, and nothing else.
@@ -249,7 +203,7 @@ fn is_test(path: &str) -> bool {
 mod tests {
     use super::*;
 
-    fn with_tree<T>(files: &str, ask: impl Fn(&Tree, Subfolders) -> T) -> T {
+    fn with_tree<T>(files: &str, ask: impl Fn(&Tree, Candidates) -> T) -> T {
         let files: BTreeSet<String> = files.split_whitespace().map(str::to_owned).collect();
         let read = |path: &str| {
             let text = match path {

@@ -44,7 +44,7 @@ use super::{
 };
 use crate::base::process::Cmd;
 use crate::base::text;
-pub use discovery::Tree;
+pub use discovery::{Tree, is_its_file};
 use install_inputs::InstallInputs;
 use interpreter::Interpreter;
 pub use packages::{audit_pins, files_naming_indexes, may_hold_pins, pin_files};
@@ -84,7 +84,8 @@ pub fn toolchain(context: &Rc<ProjectContext>) -> Result<Option<Toolchain>> {
         environment: python.clone(),
         tests: Some(python.clone()),
         linters: vec![python.ruff.clone()],
-        static_checks: Vec::new(),
+        lint_command: None,
+        static_checks: None,
         language: Some(python.clone()),
         locks: LockFiles::new(packages::find_locks(&python)?),
         registry: Some(python.clone()),

@@ -6,10 +6,11 @@ use anyhow::Result;
 use pep440_rs::{Version, VersionSpecifiers};
 use toml::{Table, Value};
 
-use super::discovery::{has_only_tests, is_set_apart};
+use super::discovery::has_only_tests;
 use super::interpreter::{ANY_SUPPORTED, OLDEST_MINOR};
 use super::{TEST_NAMES, poetry};
 use crate::base::failure::problem;
+use crate::toolchain::discovery::is_set_apart;
 use crate::toolchain::folder::folders_above;
 use crate::toolchain::{ProjectContext, has_test_command};
 use crate::work::ownership;

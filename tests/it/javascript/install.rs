@@ -1,15 +1,68 @@
 //! Installing with npm, pnpm and Yarn.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+
 use serde_json::json;
 
-use super::{locked_npm_project, with_node};
+use super::{locked_npm_project, npm_project, with_node};
+use crate::support::{Greenkeep, Repo};
+
+fn with_setup(repo: &Repo, setup: &str) -> Greenkeep {
+    with_node().config(&format!("repos = [{{ path = '{}', setup = '{setup}' }}]", repo.path()))
+}
 
 #[test]
 #[ignore = "needs Node"]
-fn a_lock_is_installed_without_the_project_changing() {
+fn slow_a_lock_is_installed_without_the_project_changing_and_only_once() {
     let repo =
         locked_npm_project(json!({"dependencies": {"ms": "2.1.2"}})).file("a.js", "export const a = 1;\n");
-    let setup = "grep -q 2.1.2 node_modules/ms/package.json && git diff --exit-code";
-    let config = format!("repos = [{{ path = '{}', setup = '{setup}' }}]", repo.path());
-    assert_eq!(with_node().config(&config).report(&["run"])["baseline"]["status"], "no-tests");
+    let greenkeep = with_setup(&repo, "grep -q 2.1.2 node_modules/ms/package.json && git diff --exit-code");
+    let installs = || greenkeep.run(&["run", "--only=lint", "-v"]).exits(0).stderr.matches("npm ci").count();
+    assert_eq!([installs(), installs()], [1, 0]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn slow_each_manager_installs_at_its_version_with_no_lock_and_runs_no_script_of_a_package() {
+    for (manager, version) in [("npm", "10.9.2"), ("pnpm", "9.15.9"), ("yarn", "1.22.19"), ("yarn", "4.4.1")]
+    {
+        let repo = npm_project(json!({
+            "packageManager": format!("{manager}@{version}"),
+            "dependencies": {"ms": "2.1.2", "eager": "file:./vendor/eager"},
+            "scripts": {"postinstall": "touch generated"},
+        }))
+        .file(
+            "vendor/eager/package.json",
+            r#"{"name": "eager", "version": "1.0.0", "scripts": {"install": "false"}}"#,
+        );
+        let setup =
+            format!("test -f generated -a -f node_modules/ms/index.js -a $({manager} --version) = {version}");
+        let report = with_setup(&repo, &setup).report(&["findings", "--only=readiness"]);
+        assert_eq!(report["baseline"]["status"], "no-tests", "{manager} {version}");
+    }
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn slow_a_stale_lock_and_an_unfit_node_are_named() {
+    let repo = locked_npm_project(json!({"dependencies": {"ms": "2.1.2"}}));
+    let manifest = json!({"dependencies": {"ms": "2.1.3"}, "engines": {"node": "<4"}});
+    repo.commit_file("package.json", &manifest.to_string());
+    with_setup(&repo, "grep -q 2.1.3 node_modules/ms/package.json && git diff --exit-code")
+        .run(&["findings", "--only=lint"])
+        .exits(0)
+        .says("package-lock.json does not match the project's dependencies")
+        .says("though `engines` asks for <4");
+}
+
+#[test]
+fn a_node_that_does_not_run_is_the_repositorys_problem() {
+    let repo = npm_project(json!({})).file("a.js", "export const a = 1;\n");
+    let greenkeep = Greenkeep::new();
+    let shim = greenkeep.write("bin/node", "#!/bin/sh\necho no version is set >&2\nexit 1\n");
+    std::fs::set_permissions(&shim, Permissions::from_mode(0o755)).unwrap();
+    let greenkeep = greenkeep.first_on_path(shim.parent().unwrap().to_owned());
+    let ran = greenkeep.run(&["findings", "--only=lint", repo.path()]).exits(1);
+    ran.says("Node does not run").says("no version is set").says("put it on PATH");
 }

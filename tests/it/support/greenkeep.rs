@@ -10,7 +10,7 @@ use tempfile::TempDir;
 #[rustfmt::skip]
 const KEPT: &[&str] = &[
     "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "PIP_CERT", "PIP_INDEX_URL", "UV_DEFAULT_INDEX",
-    "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+    "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "NODE_EXTRA_CA_CERTS",
 ];
 
 /// The real interpreter goes first: a version manager's shim is slow, and needs the real home folder.

@@ -6,7 +6,7 @@ use crate::base::failure::Failure;
 use crate::pipeline::gate::checks::Check;
 use crate::pipeline::gate::judge::Stage;
 use crate::pipeline::gate::{Case, GateReport, could_not_run, lines, outcome, passed};
-use crate::toolchain::StaticCheck;
+use crate::toolchain::LintCommand;
 use crate::work::{Change, CheckResult, Diagnostic, Finding, Verdict};
 
 pub const CHECK: Check = Check { name: "lint", stage: Stage::BeforeTests, run: check };
@@ -17,8 +17,8 @@ fn check(case: &Case, report: &mut GateReport) -> Result<()> {
     if !toolchain.linters.is_empty() {
         results.push(by_linters(case)?);
     }
-    for static_check in &toolchain.static_checks {
-        results.push(by_command(case, &**static_check)?);
+    if let Some(command) = &toolchain.lint_command {
+        results.push(by_command(case, &**command)?);
     }
     if results.is_empty() {
         results.push(could_not_run("lint", "no lint command is known"));
@@ -44,7 +44,7 @@ fn by_linters(case: &Case) -> Result<CheckResult> {
 }
 
 /// An exit code cannot tell new complaints from old ones, so the base must pass.
-fn by_command(case: &Case, check: &dyn StaticCheck) -> Result<CheckResult> {
+fn by_command(case: &Case, check: &dyn LintCommand) -> Result<CheckResult> {
     let line = check.command_line();
     let run = |tree| {
         case.workspace.checkout().switch_to(tree)?;

@@ -10,6 +10,7 @@ pub mod review;
 pub mod scope;
 pub mod secrets;
 pub mod set_aside;
+pub mod static_checks;
 pub mod suite;
 pub mod suppressions;
 pub mod unfinished_suite;

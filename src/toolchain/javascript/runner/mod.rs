@@ -24,7 +24,7 @@ pub(super) use test_files::is_runner_settings;
 
 use super::JavaScript;
 use crate::base::text;
-use crate::toolchain::{RunEnding, TestRequest, TestRun, TestRunner};
+use crate::toolchain::{RunEnding, TestRequest, TestRun, TestRunner, has_test_command};
 use launch::Launch;
 use suites::{Suites, Tree};
 use traces::Traced;
@@ -143,10 +143,12 @@ impl JavaScript {
         Ok(Tree { packages: &self.project.packages, files, committed, read: &read }.suites())
     }
 
-    /// Whether a script says how to run the tests.
-    pub(super) fn names_its_tests(&self) -> bool {
-        let has_script = |package| suites::scripts(package).get("test").is_some();
-        self.project.packages.iter().any(has_script)
+    /// Whether only a command that greenkeep cannot follow runs the tests.
+    pub(super) fn has_unknown_runner(&self) -> Result<bool> {
+        let Suites { known, opaque } = self.base_suites()?;
+        // Beside another language, a Makefile's tests are that one's.
+        let has_other_command = || !self.context.folder.is_javascript && has_test_command(&self.context);
+        Ok(known.is_empty() && (!opaque.is_empty() || has_other_command()))
     }
 
     pub(super) fn runner_stamp(&self) -> String {

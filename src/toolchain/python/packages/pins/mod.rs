@@ -16,6 +16,7 @@ pub use requirements::is_list_of_pins;
 use super::formats::{TOOL_LOCKS, ToolLock};
 use crate::base::text;
 use crate::git::Checkout;
+pub use crate::toolchain::folder::beside;
 use crate::toolchain::packages::{PinFile, Pins};
 
 /// Installed packages that were committed. Their own manifests are not the repository's.
@@ -153,20 +154,6 @@ pub fn parse(format: Format, text: &str) -> Result<Pins> {
         Format::Script => manifests::script(text),
         Format::Requirements | Format::MaybeRequirements => Ok(requirements::parse(text)),
     }
-}
-
-/// The path that `relative` has when `file` names it. `None` if it leaves the repository.
-pub fn beside(file: &str, relative: &str) -> Option<String> {
-    let mut parts: Vec<&str> = file.split('/').collect();
-    parts.pop();
-    for part in relative.split(['/', '\\']) {
-        match part {
-            "." => {}
-            ".." => drop(parts.pop()?),
-            name => parts.push(name),
-        }
-    }
-    Some(parts.join("/"))
 }
 
 /// The error names the line and does not quote it, since an index's address may hold a login.
