@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Measure the gate on real projects: how many planted faults it merges, and how many of ruff's safe fixes."""
+"""Measure the gate on real projects: how many planted faults it merges, and how many of a linter's fixes."""
 
 import argparse
 import difflib
+import hashlib
 import json
 import random
 import shutil
@@ -12,9 +13,10 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import gate_javascript as javascript
 from gate_patches import Patch, faults, is_test, python_files, safe_fixes
 from harness import checkouts, commit
 
@@ -33,7 +35,34 @@ class Result:
     is_covered: bool
 
 
-def judge(greenkeep: str, repo: Path, patch: Patch) -> Result:
+class Gate:
+    """Judges each patch once. With a file of results, a later run goes on where this one stopped."""
+
+    def __init__(self, greenkeep: str, results: Path | None) -> None:
+        self.greenkeep, self.results = greenkeep, results
+        self.binary = short_hash(Path(shutil.which(greenkeep) or greenkeep).read_bytes())
+        lines = results.read_text().splitlines() if results and results.exists() else []
+        self.known = {line["patch"]: line for line in map(json.loads, lines)}
+        self.binaries_used: set[str] = set()
+
+    def judge(self, repo: Path, patch: Patch) -> Result:
+        tree = subprocess.check_output(["git", "rev-parse", "HEAD^{tree}"], cwd=repo)
+        key = short_hash(tree + f"{patch.path} {patch.label}".encode() + patch.after)
+        if key not in self.known:
+            result = run_gate(self.greenkeep, repo, patch)
+            self.known[key] = {"patch": key, "binary": self.binary, "result": asdict(result)}
+            if self.results:
+                with self.results.open("a") as file:
+                    print(json.dumps(self.known[key]), file=file)
+        self.binaries_used.add(self.known[key]["binary"])
+        return Result(**self.known[key]["result"])
+
+
+def short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def run_gate(greenkeep: str, repo: Path, patch: Patch) -> Result:
     old, new = [text.splitlines(keepends=True) for text in ((repo / patch.path).read_bytes(), patch.after)]
     lines = difflib.diff_bytes(
         difflib.unified_diff, old, new, f"a/{patch.path}".encode(), f"b/{patch.path}".encode()
@@ -70,7 +99,7 @@ def passing_tests(greenkeep: str, repo: Path) -> int:
     return int(json.loads(done.stdout)["repos"][0]["baseline"]["passed"])
 
 
-def plant(greenkeep: str, repo: Path, patches: list[Patch], covered: int, uncovered: int) -> list[Result]:
+def plant(gate: Gate, repo: Path, patches: list[Patch], covered: int, uncovered: int) -> list[Result]:
     """Only the gate knows which lines the tests run, so faults are tried until each sort has enough."""
     wanted = {True: covered, False: uncovered}
     results: list[Result] = []
@@ -84,7 +113,7 @@ def plant(greenkeep: str, repo: Path, patches: list[Patch], covered: int, uncove
         likely = is_covered.get((patch.path, patch.function))
         if likely is not None and wanted[likely] <= 0:
             continue
-        result = judge(greenkeep, repo, patch)
+        result = gate.judge(repo, patch)
         is_covered[patch.path, patch.function] = result.is_covered
         spare -= result.is_covered and wanted[True] <= 0
         wanted[result.is_covered] -= 1
@@ -96,9 +125,12 @@ def plant(greenkeep: str, repo: Path, patches: list[Patch], covered: int, uncove
 def without_tests(repo: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(shutil.copytree(repo, Path(scratch, repo.name), symlinks=True))
-        for path in python_files(copy):
-            if is_test(path):
-                (copy / path).unlink()
+        tests = [
+            *filter(is_test, python_files(copy)),
+            *filter(javascript.is_test, javascript.source_files(copy)),
+        ]
+        for path in tests:
+            (copy / path).unlink()
         if subprocess.check_output(["git", "status", "--porcelain"], cwd=copy):
             commit(copy)
         yield copy
@@ -122,6 +154,14 @@ def main() -> int:
     parser.add_argument("projects", nargs="+", type=Path, help="git checkouts, or folders of them")
     parser.add_argument("--greenkeep", default="greenkeep")
     parser.add_argument("--ruff", default="ruff")
+    parser.add_argument(
+        "--js-tools",
+        type=Path,
+        help=f"for JavaScript: a folder in which you ran `npm install --legacy-peer-deps {javascript.TOOLS}`",
+    )
+    parser.add_argument(
+        "--results", type=Path, help="a file with a line for each patch, from which to resume"
+    )
     parser.add_argument("--faults", type=int, default=15, help="on covered lines, for each project")
     parser.add_argument("--uncovered", type=int, default=0, help="faults on other lines, for each project")
     parser.add_argument("--untested", type=int, default=0, help="faults in a copy of each with no tests")
@@ -129,24 +169,31 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
 
+    gate = Gate(args.greenkeep, args.results)
     planted: list[Result] = []
     untested: list[Result] = []
     fixes: list[Result] = []
     for repo in checkouts(args.projects):
         wrong, safe = (random.Random(f"{args.seed} {repo.name}") for _ in range(2))
-        patches = faults(repo, wrong)
-        if (args.faults or args.uncovered or args.fixes) and passing_tests(args.greenkeep, repo):
-            planted += plant(args.greenkeep, repo, patches, args.faults, args.uncovered)
-            fixes += [
-                judge(args.greenkeep, repo, fix) for fix in safe_fixes(args.ruff, repo, safe, args.fixes)
-            ]
+        if args.js_tools and (repo / "package.json").exists():
+            patches = javascript.faults(args.js_tools, repo, wrong)
+            proposed = javascript.safe_fixes(args.js_tools, repo, safe, args.fixes)
+        else:
+            patches = faults(repo, wrong)
+            proposed = safe_fixes(args.ruff, repo, safe, args.fixes)
+        if args.faults or args.uncovered or args.fixes:
+            if passing_tests(args.greenkeep, repo):
+                planted += plant(gate, repo, patches, args.faults, args.uncovered)
+                fixes += [gate.judge(repo, fix) for fix in proposed]
+            else:
+                print(f"{repo.name} is left out, since no test of it passes")
         if args.untested:
             with without_tests(repo) as copy:
                 if passing_tests(args.greenkeep, copy):
                     print(f"{repo.name} still has passing tests without its test files", file=sys.stderr)
                     continue
                 kept = [patch for patch in reversed(patches) if (copy / patch.path).exists()]
-                untested += [judge(args.greenkeep, copy, patch) for patch in kept[: args.untested]]
+                untested += [gate.judge(copy, patch) for patch in kept[: args.untested]]
 
     sorts = {
         "on covered lines": [result for result in planted if result.is_covered],
@@ -155,7 +202,9 @@ def main() -> int:
     }
     harm = [share_merged(f"planted faults {where}", results, True) for where, results in sorts.items()]
     fixes = [result for result in fixes if result.is_covered or result.verdict == "merge"]
-    good = share_merged("ruff's safe fixes that are exact or on covered lines", fixes, False)
+    good = share_merged("the linter's safe fixes that are exact or on covered lines", fixes, False)
+    if len(gate.binaries_used) > 1:
+        print(f"These results come from {len(gate.binaries_used)} different builds of greenkeep.")
     return int(max(harm) > MOST_FAULTS_MERGED or (bool(fixes) and good < FEWEST_FIXES_MERGED))
 
 
