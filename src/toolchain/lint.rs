@@ -6,6 +6,10 @@ use crate::work::{Diagnostic, Worth};
 pub trait Linter {
     /// Whether a scan of the whole repository takes in this file.
     fn covers(&self, path: &str) -> bool;
+    /// Whether this source file is a tool's settings or a test's snapshot. Those judge a fix, so none may change them.
+    fn is_frozen(&self, _path: &str) -> bool {
+        false
+    }
     /// The name and version, for a commit message.
     fn name(&self) -> Result<String>;
     /// Lints the work tree as it is now: these paths, or with none given, all of it.

@@ -216,6 +216,8 @@ pub struct Directive {
     pub text: String,
     /// Whether the gate's own checks would notice if it were still needed.
     pub removable: bool,
+    /// Whether it makes a tool look away. Any other only sets its file up, as a new file may need to.
+    pub silences: bool,
 }
 
 impl Splice {

@@ -4,10 +4,12 @@ mod discovery;
 mod install;
 mod install_failure;
 mod language;
+mod lint;
 mod manager;
 mod manifest;
 mod node;
 mod node_modules;
+mod package_load;
 mod packages;
 mod project;
 mod registries;
@@ -22,14 +24,15 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 pub use packages::{audit_pins, may_hold_pins, pin_files};
 
 use super::packages::LockFiles;
 use super::syntax::{ImportEffects, ImportTrial};
 use super::{
-    Environment, InstallScope, Installed, ProjectContext, Stack, TestNames, TestRun, Toolchain, Workaround,
+    Environment, InstallScope, Installed, Linter, ProjectContext, Stack, TestNames, TestRun, Toolchain,
+    Workaround,
 };
 use crate::base::process::Cmd;
 use crate::base::text;
@@ -70,18 +73,19 @@ pub fn toolchain(context: &Rc<ProjectContext>) -> Result<Option<Toolchain>> {
         return Ok(None);
     }
     let javascript = Rc::new(javascript);
+    let linters: Vec<Rc<dyn Linter>> = vec![Rc::new(lint::Linters::new(&javascript)?)];
     Ok(Some(Toolchain {
         stack: javascript.stack(),
         test_names: &TEST_NAMES,
         environment: javascript.clone(),
         tests: Some(javascript.clone()),
-        linters: Vec::new(),
+        linters: linters.clone(),
         lint_command: None,
         static_checks: javascript.has_static_checks()?.then(|| javascript.clone() as _),
         language: Some(Rc::new(language::Parser::new(&javascript))),
         locks: LockFiles::new(packages::find_locks(&javascript)),
         registry: Some(javascript.clone()),
-        test_kit: Some(Rc::new(test_kit::Kit { javascript: javascript.clone(), linters: Vec::new() })),
+        test_kit: Some(Rc::new(test_kit::Kit { javascript: javascript.clone(), linters })),
         packaging: None,
     }))
 }
@@ -153,7 +157,8 @@ impl Environment for JavaScript {
         None
     }
 
-    fn try_import(&self, _: &ImportTrial) -> Result<ImportEffects> {
-        bail!("this toolchain cannot load a module by itself")
+    fn try_import(&self, trial: &ImportTrial) -> Result<ImportEffects> {
+        let effects = Vec::from_iter(self.effect_of_loading(&trial.import)?);
+        Ok(ImportEffects { effects, ..ImportEffects::default() })
     }
 }

@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript projects, with the real Node and the real package managers.
 
 mod install;
+mod lint;
 mod mixed;
 mod packages;
 mod runners;

@@ -24,9 +24,15 @@ fn check(case: &Case) -> CheckResult {
             && case.workspace.toolchain.syntax().is_some_and(|syntax| syntax.reads(&file.path))
             && !case.is_test(&file.path)
     };
+    let is_frozen = |file: &FileChange| {
+        case.workspace.toolchain.linters.iter().any(|linter| linter.is_frozen(&file.path))
+    };
     let only_adds_tests = |file: &FileChange| case.is_test(&file.path) && only_grows(file);
     let breach = |file: &FileChange| {
         let rule = match case.kind.rules().scope {
+            Scope::FindingFile if is_frozen(file) => {
+                "is a tool's settings or a snapshot, which a fix must leave alone"
+            }
             Scope::FindingFile if own.is_empty() => return loose_patch_breach(case, file),
             Scope::FindingFile if !is_own(file) => "is not the finding's file",
             Scope::Lock if !case.workspace.toolchain.locks.has(&file.path) && !is_adaptation(file) => {

@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::pipeline::gate::checks::Check;
 use crate::pipeline::gate::judge::Stage;
 use crate::pipeline::gate::{could_not_run, lines, outcome};
-use crate::toolchain::syntax::Syntax;
+use crate::toolchain::syntax::{Directive, Syntax};
 use crate::work::{Change, CheckResult, NonTextChange, Verdict};
 
 /// For files whose comments cannot be told from their code.
@@ -35,18 +35,19 @@ pub fn check(change: &Change, syntax: Option<&dyn Syntax>) -> CheckResult {
         let (before, after) = lines::texts(file);
         let syntax = syntax.filter(|syntax| syntax.reads(&file.path));
         let old = directives(before, syntax);
-        let new = directives(after, syntax);
+        let mut new = directives(after, syntax);
+        // A new script needs its first line, and a new test may need to name its environment.
+        new.retain(|(_, directive)| directive.silences || file.before.is_some());
         // Counted by hunk: a line may keep its own through an edit, but one must not move to other code.
         for hunk in lines::hunks(before, after) {
-            let within = |all: &'_ [(u32, String)], lines: &Range<u32>| {
-                all.iter().filter(|(line, _)| lines.contains(line)).cloned().collect::<Vec<_>>()
+            let within = |all: &'_ [(u32, Directive)], lines: &Range<u32>| {
+                let inside = all.iter().filter(|(line, _)| lines.contains(line));
+                inside.map(|(line, directive)| (*line, directive.text.clone())).collect::<Vec<_>>()
             };
             let mut had = within(&old, &hunk.old);
             for (line, text) in within(&new, &hunk.new) {
                 match had.iter().position(|(_, old)| *old == text) {
                     Some(index) => drop(had.swap_remove(index)),
-                    // A new script needs its first line.
-                    None if file.before.is_none() && text.starts_with('!') => {}
                     None => added.push(format!("{}:{line} adds `{text}`", file.path)),
                 }
             }
@@ -59,15 +60,14 @@ fn is_prose(path: &str) -> bool {
     [".md", ".rst", ".txt"].iter().any(|ending| path.ends_with(ending))
 }
 
-fn directives(text: &str, syntax: Option<&dyn Syntax>) -> Vec<(u32, String)> {
+fn directives(text: &str, syntax: Option<&dyn Syntax>) -> Vec<(u32, Directive)> {
     let Some(syntax) = syntax else {
-        let found = |(line, text)| COMMON.find_iter(text).map(move |found| (line, found.as_str().to_owned()));
+        let directive = |text: &str| Directive { text: text.to_owned(), removable: false, silences: true };
+        let found = |(line, text)| COMMON.find_iter(text).map(move |found| (line, directive(found.as_str())));
         return (1..).zip(text.lines()).flat_map(found).collect();
     };
     let comments = syntax.comments(text).into_iter();
     comments
-        .flat_map(|comment| {
-            comment.directives.into_iter().map(move |directive| (comment.line, directive.text))
-        })
+        .flat_map(|comment| comment.directives.into_iter().map(move |directive| (comment.line, directive)))
         .collect()
 }

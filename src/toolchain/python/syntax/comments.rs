@@ -28,7 +28,9 @@ pub fn read(source: &str) -> Vec<Comment> {
 fn comment(line: u32, text: &str) -> Comment {
     let mut directives = Vec::new();
     for found in DIRECTIVE.captures_iter(text) {
-        let mut add = |text: String, removable| directives.push(Directive { text, removable });
+        let mut add = |text: String, removable| {
+            directives.push(Directive { silences: !text.starts_with('!'), text, removable });
+        };
         match (found.name("lint"), found.name("codes"), found.name("coding")) {
             (Some(lint), Some(codes), _) => {
                 super::names::words(codes.as_str())
