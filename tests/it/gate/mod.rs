@@ -10,15 +10,17 @@ use serde_json::Value;
 use crate::support::{Greenkeep, Index, Ran, Repo, Wheel};
 
 #[derive(Deserialize)]
-struct Case {
-    name: String,
+pub struct Case {
+    pub name: String,
     expect: String,
     /// For any verdict but `merge`, the check that must give it.
     by: Option<String>,
     /// A check that must object as well, if less strongly.
     also: Option<String>,
-    edits: Vec<(String, String, String)>,
-    files: BTreeMap<String, String>,
+    /// An expression whose value the patch changes.
+    pub harm: Option<String>,
+    pub edits: Vec<(String, String, String)>,
+    pub files: BTreeMap<String, String>,
 }
 
 fn gate(greenkeep: &Greenkeep, repo: &Repo, edits: &[(&str, &str, &str)]) -> Ran {
@@ -40,16 +42,20 @@ fn judge_all(is_wanted: impl Fn(&Case) -> bool) {
     .concat();
     let mut cases: BTreeMap<String, Vec<Case>> = toml::from_str(&text).unwrap();
     let cases: Vec<Case> = cases.remove("case").unwrap().into_iter().filter(is_wanted).collect();
+    judge(&Greenkeep::new(), Repo::python, cases);
+}
+
+/// Each case's files are added to a new `project`.
+pub fn judge(greenkeep: &Greenkeep, project: fn() -> Repo, cases: Vec<Case>) {
     assert!(!cases.is_empty());
-    let greenkeep = Greenkeep::new();
     let mut wrong = Vec::new();
     for case in cases {
-        let repo = Repo::python();
+        let repo = project();
         case.files.iter().for_each(|(path, text)| repo.write(path, text));
         repo.commit("Start");
         let edits: Vec<_> =
             case.edits.iter().map(|(path, old, new)| (&path[..], &old[..], &new[..])).collect();
-        let ran = gate(&greenkeep, &repo, &edits);
+        let ran = gate(greenkeep, &repo, &edits);
         let code = if case.expect == "merge" { 0 } else { 3 };
         let is_right = ran.code == Some(code) && {
             let report = ran.json();

@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript projects, with the real Node and the real package managers.
 
+mod gate;
 mod install;
 mod lint;
 mod mixed;
