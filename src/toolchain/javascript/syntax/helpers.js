@@ -16,7 +16,8 @@ function __greenkeepHit(point, log) {
   const reported = everywhere.__greenkeepReported;
   if (!reported[line]) {
     reported[line] = true;
-    everywhere.process.getBuiltinModule("fs").appendFileSync(log, line);
+    // The runner's harness gives the first, which no test has mocked. Node 18 lacks the second.
+    (everywhere.__greenkeepAppend ?? everywhere.process.getBuiltinModule("fs").appendFileSync)(log, line);
   }
 }
 

@@ -3,7 +3,7 @@
 "use strict";
 
 // Taken now, since tests replace these functions.
-const { openSync, writeSync } = require("node:fs");
+const { closeSync, openSync, writeSync } = require("node:fs");
 const { join } = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { stringify } = JSON;
@@ -18,6 +18,17 @@ const PACKAGE = /.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
 function journal(name) {
   const file = openSync(join(__dirname, name), "a");
   return (value) => void writeSync(file, `${stringify(value)}\n`);
+}
+
+/**
+ * A probe calls this.
+ * @param {string} path
+ * @param {string} text
+ */
+function append(path, text) {
+  const file = openSync(path, "a");
+  writeSync(file, text);
+  closeSync(file);
 }
 
 const isTraced = Boolean(process.env.GREENKEEP_TRACE);
@@ -68,6 +79,7 @@ function define(name, value) {
 function attach(global) {
   scope = global;
   define("__greenkeepTest", test);
+  define("__greenkeepAppend", append);
   if (isTraced) define("__greenkeepRan", ran);
   if (process.env.GREENKEEP_DAYS_LATER) require("./clock.cjs").shift(scope);
   if (process.env.GREENKEEP_OBSERVATIONS) define("__greenkeepSeen", require("./observe.cjs").seen);
