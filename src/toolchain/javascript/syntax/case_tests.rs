@@ -26,7 +26,7 @@ fn judge(case: &Case) -> (&'static str, Option<&'static str>, String) {
         return ("reject", Some("paths"), format!("{path} is no source file"));
     }
     let mut files = case.files.clone();
-    files.insert("package.json".into(), r#"{"type": "module"}"#.into());
+    files.entry("package.json".into()).or_insert_with(|| r#"{"type": "module"}"#.into());
     files.insert(path.clone(), files[path].replacen(old, new, 1));
     let paths: Vec<String> = files.keys().cloned().collect();
     let read = |path: &str| files.get(path).cloned();

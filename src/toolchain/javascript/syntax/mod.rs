@@ -91,6 +91,7 @@ fn difference(
     let Diff { mut rewrites, hunks, mut refusals, .. } = Diff::between(old.root(), new.root(), setting);
     rewrites.extend(imports::rewrite(&old, &new));
     let mut objections = Vec::from_iter(refusal_by_readers(setting));
+    objections.extend(whole_file::too_new_layout(setting));
     match whole_file::changed_types(setting) {
         Some(Ok(rewrite)) => rewrites.push(rewrite),
         Some(Err(why)) => objections.push(why),

@@ -35,6 +35,20 @@ impl Tree {
                 .all_children()
                 .any(|node| matches!(node.kind(), "import_statement" | "export_statement"))
     }
+
+    /// Whether it loads or exports unconditionally, which a script in a page cannot.
+    fn is_commonjs(&self) -> bool {
+        let is_unconditional = |outer: Node| {
+            outer.kind().ends_with("_declaration") && !outer.is_compound()
+                || matches!(outer.kind(), "program" | "expression_statement" | "variable_declarator")
+                || matches!(outer.kind(), "member_expression" | "call_expression" | "assignment_expression")
+        };
+        let always_runs =
+            |name: &Node| name.is_global(name.text()) && name.ancestors().skip(1).all(is_unconditional);
+        self.path.ends_with(".cjs")
+            || self.root().has("hash_bang_line")
+            || ["require", "module", "exports"].iter().any(|name| self.mentions(name).iter().any(always_runs))
+    }
 }
 
 impl<'t> Node<'t> {
@@ -176,6 +190,11 @@ impl<'t> Node<'t> {
         let mut mentions = self.tree.mentions(self.text());
         mentions.retain(|mention| mention != self && mention.lookup(self.text()).contains(self));
         mentions
+    }
+
+    /// For a declared name, whether any other script in a page may use it, or assign to it.
+    pub fn is_shared_with_scripts(&self) -> bool {
+        self.scope() == Some(self.tree.root()) && !self.tree.is_es_module() && !self.tree.is_commonjs()
     }
 
     pub fn is_global(&self, name: &str) -> bool {

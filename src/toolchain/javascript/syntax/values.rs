@@ -17,7 +17,7 @@ pub enum Type {
 pub enum Evidence {
     /// Literals, operators, and variables that are set once to those.
     Certain,
-    /// Also annotations and the usual meaning of a name such as `length`. Nothing checks those as the code runs.
+    /// Also annotations and the usual meaning of a method such as `trim`. Nothing checks those as the code runs.
     Declared,
 }
 
@@ -60,10 +60,6 @@ fn follow(value: Node, evidence: Evidence, steps: usize) -> Option<Type> {
         }),
         ("ternary_expression", _) => either("consequence", "alternative"),
         ("call_expression", _) if !value.is_optional_chain() => result_of(value.field("function")?, evidence),
-        ("member_expression", _) if is_declared => {
-            matches!(value.field("property")?.text(), "length" | "size" | "message" | "stack")
-                .then_some(Type::Primitive)
-        }
         ("identifier", _) if value.is_global("undefined") => Some(Type::Primitive),
         ("identifier", _) => {
             let name = value.declaration()?;
@@ -75,14 +71,15 @@ fn follow(value: Node, evidence: Evidence, steps: usize) -> Option<Type> {
                 return Some(Type::String);
             }
             // A `var` is `undefined` until its line has run, and a parameter's default is only one of its values.
-            let is_set_once =
-                matches!(name.keyword(), Some("const" | "let")) && !name.uses().iter().any(Node::is_written);
-            let is_inferred = is_declared && value.tree.is_typescript();
-            follow(
-                declarer.field("value").filter(|_| is_set_once || is_inferred)?,
-                evidence,
-                steps.checked_sub(1)?,
-            )
+            let is_set_once = match name.keyword() {
+                Some("const") => true,
+                Some("let") => !name.is_shared_with_scripts() && !name.uses().iter().any(Node::is_written),
+                _ => false,
+            };
+            let first = follow(declarer.field("value")?, evidence, steps.checked_sub(1)?)?;
+            // A variable that starts as `null` may get any type.
+            let is_inferred = is_declared && value.tree.is_typescript() && first != Type::Primitive;
+            (is_set_once || is_inferred).then_some(first)
         }
         _ => None,
     }

@@ -8,15 +8,16 @@ use regex::Regex;
 use super::erasure::is_erased;
 use super::safe::Setting;
 use super::tree::{self, Node, Tree};
-use crate::toolchain::analysis::tree::raw_nodes;
+use crate::toolchain::analysis::tree::{Raw, raw_children, raw_nodes};
 use crate::toolchain::syntax::Rewrite;
 
 /// Settings and packages that turn types into code.
-const TYPE_READERS: &str = r#""(emitDecoratorMetadata|decoratorMetadata)"\s*:\s*true|"(@deepkit/[\w-]+|@nestia/[\w-]+|@typegoose/typegoose|assemblyscript|babel-plugin-transform-typescript-metadata|codegenConfig|encore\.dev|ts-auto-guard|ts-json-schema-generator|ts-patch|ts-runtime-checks|ts-to-zod|tsoa|ttypescript|typescript-is|typescript-json-schema|typia|vue)"\s*:"#;
+const TYPE_READERS: &str = r#""(emitDecoratorMetadata|decoratorMetadata)"\s*:\s*true|"(@deepkit/[\w-]+|@nestia/[\w-]+|@typegoose/typegoose|assemblyscript|babel-plugin-transform-typescript-metadata|codegenConfig|encore\.dev|reflect-metadata|ts-auto-guard|ts-json-schema-generator|ts-patch|ts-runtime-checks|ts-to-zod|tsoa|ttypescript|typescript-is|typescript-json-schema|typia|vue)"\s*:"#;
 
 /// The rewrite that stands for every change to types, or why they are not only types here.
 pub fn changed_types(setting: Setting) -> Option<Result<Rewrite, String>> {
-    if !setting.new.is_typescript() || types(setting.old) == types(setting.new) {
+    let Setting { old, new, .. } = setting;
+    if !new.is_typescript() || types(old) == types(new) && exported_names(old) == exported_names(new) {
         return None;
     }
     let reason = "the code is the same once its types are erased";
@@ -102,6 +103,25 @@ pub fn loads_differently(Setting { old, new, .. }: Setting) -> Option<String> {
     let mut unused = imported.filter(|name| new.is_typescript() && name.uses().is_empty());
     let elided = unused.find(|name| old.mentions(name.text()).iter().any(is_used_import))?;
     Some(format!("no code uses {elided} any more, so the compiler may leave out its import"))
+}
+
+/// Why an old Node may refuse the new layout, which no tree shows.
+pub fn too_new_layout(Setting { old, new, repository }: Setting) -> Option<String> {
+    let spellings = |tree: &Tree| {
+        let raw = tree::parse_raw(&tree.path, &tree.source);
+        let spelling = |node: Raw| match node.kind() {
+            "number" if tree.source[node.byte_range()].contains('_') => Some(("`_` in a number", 13)),
+            "arguments" | "formal_parameters" => {
+                let mut parts = raw_children(node).into_iter().rev().filter(|(part, _)| !part.is_extra());
+                (parts.nth(1)?.0.kind() == ",").then_some(("a comma before `)`", 8))
+            }
+            _ => None,
+        };
+        raw_nodes(&raw).filter_map(spelling).collect::<BTreeSet<_>>()
+    };
+    spellings(new).difference(&spellings(old)).find_map(|(spelling, major)| {
+        Some(format!("{spelling} is new here, and {}", repository.lack_of_syntax(&new.path, *major)?))
+    })
 }
 
 /// A file that names this one on a line that reads text, to which even layout matters.

@@ -69,7 +69,8 @@ fn choice(value: Node, then: &dyn Fn(u64) -> Future) -> Future {
 
 #[derive(Default)]
 struct Reduction {
-    /// Code that cannot be reached still declares its names, so none may go missing.
+    /// Code that cannot be reached still declares its names, and shows tools what a module loads and exports. So none
+    /// of that may go missing.
     declarations: BTreeSet<u64>,
 }
 
@@ -105,7 +106,10 @@ impl Reduction {
             _ if is_nested && depends_on_its_block(statement) => return None,
             _ if first.is_some_and(|first| first.is_directive()) => return None,
             _ => {
-                let declares = statement.walk().any(|part| part.kind().ends_with("_declaration"));
+                let declares = statement.walk().any(|part| {
+                    part.kind().ends_with("_declaration")
+                        || matches!(part.token(), Some("exports" | "require" | "import"))
+                });
                 self.declarations.extend(declares.then(|| statement.shape()));
                 future((statement.shape(), next))
             }
@@ -126,8 +130,12 @@ fn future_after(statement: Node) -> Option<Future> {
     match parent.kind() {
         _ if statement.role() == "body" && parent.is_function() => Some(returning(None)),
         _ if statement.role() == "body" && parent.is_loop() => Some(future("continue")),
-        "statement_block" if parent.children().last() == Some(&statement) => future_after(parent),
-        "if_statement" | "else_clause" => future_after(parent),
+        "statement_block" | "switch_case" | "switch_default" | "switch_body"
+            if parent.children().last() == Some(&statement) =>
+        {
+            future_after(parent)
+        }
+        "if_statement" | "else_clause" | "switch_statement" => future_after(parent),
         _ => None,
     }
 }

@@ -1,9 +1,11 @@
 //! Rewrites from one form of function to another. Only a plain `function` has a `prototype`, and can follow `new`.
 
+use regex::Regex;
+
 use super::super::pattern::Captures;
 use super::super::repository::Repository;
 use super::super::tree::Node;
-use super::{compare, fits, objects};
+use super::{compare, fits, objects, variables};
 
 /// Functions and methods that only call the function which they are given.
 const ONLY_CALL: &str = "Promise addEventListener catch every filter finally find findIndex flatMap forEach map nextTick on \
@@ -26,10 +28,11 @@ pub(super) fn to_method<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>
     fits(key.shape() == new.field("name")?.shape() && objects::key(key) != Some("__proto__"))?;
     let mut captures = comparing_parts(function, new)?;
     compare(&mut captures, &[function.field("body")?], &[new.field("body")?]);
+    captures.add("key", &[key]);
     Some(captures)
 }
 
-/// `function () {}` or `function () {}.bind(this)` to `() => {}`. Captures the first as `unbound`.
+/// `function () {}` or `function () {}.bind(this)` to `() => {}`. Captures either as `whole`, and the first as `unbound`.
 pub(super) fn to_arrow<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>> {
     fits(new.kind() == "arrow_function")?;
     let binds_this = matches!(old.arguments()[..], [only] if only.kind() == "this") && old.role() != "value";
@@ -38,6 +41,7 @@ pub(super) fn to_arrow<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>>
     let function = bound.and_then(|callee| callee.field("object")).unwrap_or(old);
     let mut captures = comparing_parts(function, new)?;
     captures.add("unbound", if bound.is_some() { &[] } else { std::slice::from_ref(&function) });
+    captures.add("whole", &[old]);
     let (before, after) = (function.field("body")?, new.field("body")?);
     match before.children()[..] {
         _ if after.is_block() => compare(&mut captures, &[before], &[after]),
@@ -88,6 +92,7 @@ pub(super) fn construction(function: Node, repository: Repository) -> Option<Str
         }
         ("return_statement" | "jsx_expression", _) | ("arrow_function", "body") => None,
         ("pair", "value") => Some(objects::key(parent.field("key")?)),
+        ("field_definition", "value") => Some(objects::key(parent.field("name")?)),
         ("variable_declarator", "value") => Some(Some(parent.field("name")?.text())),
         ("assignment_expression", "right") => {
             Some(objects::accessed_key(parent.field("left")?).filter(|name| *name != "exports"))
@@ -95,6 +100,7 @@ pub(super) fn construction(function: Node, repository: Repository) -> Option<Str
         _ => Some(None),
     };
     let constructions = repository.constructions();
+    let mut is_only_called = false;
     if let Some(name) = name {
         let Some(name) = name else {
             return Some("there is no name by which to find the function's uses".into());
@@ -107,6 +113,10 @@ pub(super) fn construction(function: Node, repository: Repository) -> Option<Str
         if let Some(place) = constructions.by_name.get(name) {
             return Some(format!("{place} uses `{name}` as a constructor"));
         }
+        let is_called = |used: &Node| used.role() == "function" || used.declarer().is_some();
+        is_only_called =
+            parent.field("name").is_some_and(|own| own.is_variable() && !variables::is_exported(own))
+                && function.tree.mentions(name).iter().all(is_called);
         // An importer gives a default export whatever name it likes.
         let is_default = |used: &Node| {
             used.parent_kind() == "export_statement"
@@ -116,6 +126,28 @@ pub(super) fn construction(function: Node, repository: Repository) -> Option<Str
             return Some(format!("`{name}` is exported under no name"));
         }
     }
+    // AngularJS, for one, puts `new` before a controller.
+    if let Some(loading) = repository.unknown_package().filter(|_| !is_only_called) {
+        return Some(format!("{loading}, which may use the function as a constructor"));
+    }
     let place = constructions.of_any_function.as_ref()?;
     Some(format!("{place} uses a function as a constructor, and it may be this one"))
+}
+
+/// Why the method of this key may be turned into text, as for a worker.
+pub(super) fn printing(key: Node, repository: Repository) -> Option<String> {
+    let name = objects::key(key)?;
+    let method = format!(r"[\w.]*\.{}", regex::escape(name));
+    let as_text = format!(r"{method}\.toString\(|\$\{{{method}\}}|String\({method}\)|\+\s*{method}\s*\+");
+    let as_text = Regex::new(&as_text).expect("the name is escaped");
+    let path = repository.product_file(|text| as_text.is_match(text))?;
+    Some(format!("{path} may use the text of `{name}`"))
+}
+
+/// Why the name of this variable may decide which argument it gets.
+pub(super) fn injection(name: Node, repository: Repository) -> Option<String> {
+    name.declarer().filter(|declarer| declarer.kind() == "parameter")?;
+    let readers = ["angular.module", "awilix", "get-parameter-names", "Function.prototype.toString"];
+    let path = repository.product_file(|text| readers.iter().any(|reader| text.contains(reader)))?;
+    Some(format!("{path} may choose arguments by the names of parameters"))
 }

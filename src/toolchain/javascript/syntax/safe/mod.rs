@@ -11,6 +11,7 @@ mod objects;
 mod operators;
 mod preconditions;
 mod regexes;
+mod renames;
 mod rules;
 mod statements;
 mod strings;

@@ -14,7 +14,9 @@ pub(super) fn key(key: Node<'_>) -> Option<&str> {
         "computed_property_name" => {
             self::key(key.operands().pop()?).filter(|name| !SPECIAL_KEYS.contains(name))
         }
-        "number" => key.token().filter(|digits| digits.parse::<u32>().is_ok()),
+        "number" => {
+            key.token().filter(|digits| digits.parse::<u32>().is_ok_and(|n| n.to_string() == *digits))
+        }
         _ => key.string_value(),
     }
 }
@@ -42,7 +44,19 @@ pub(super) fn same_access<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'
             && accessed_key(old)? == accessed_key(new)?
             && old.has("?.") == new.has("?."),
     )?;
-    Some(comparing(old.field("object")?, new.field("object")?))
+    let mut captures = comparing(old.field("object")?, new.field("object")?);
+    captures.add("object", &[old.field("object")?]);
+    Some(captures)
+}
+
+/// Whether a bundler may know the object by its name, as it does `process.env`. It leaves `Math` and the like alone.
+pub(super) fn may_be_inlined(object: Node) -> bool {
+    let root = std::iter::successors(Some(object), |link| link.field("object")).last().unwrap_or(object);
+    let is_built_in =
+        matches!(root.text(), "Array" | "Date" | "JSON" | "Math" | "Number" | "Object" | "String");
+    root.kind() == "meta_property"
+        || root.kind() == "identifier" && root.text() == "process"
+        || root.is_global(root.text()) && !is_built_in
 }
 
 pub(super) fn same_key<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>> {
@@ -60,7 +74,8 @@ pub(super) fn shorthand<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>
         let variable = if has_default { value.field("left")? } else { value };
         let name = member.field("key").map_or(Some(variable.text()), key)?;
         let is_same_name = variable.is_variable() && name == variable.text() && name != "__proto__";
-        is_same_name.then(|| (name, value.field("right").map(|default| default.shape())))
+        let default = value.field("right").filter(|default| !default.is_global("undefined"));
+        is_same_name.then(|| (name, default.map(|default| default.shape())))
     };
     let is_member =
         matches!(old.parent_kind(), "object" | "object_pattern") && old.parent_kind() == new.parent_kind();

@@ -3,12 +3,12 @@
 use super::super::pattern::Captures;
 use super::super::tree::{Node, Tree};
 use super::super::values::{self, Evidence, Type, type_of};
-use super::{Setting, functions, statements, variables};
+use super::{Setting, functions, objects, regexes, renames, statements, variables};
 use crate::toolchain::javascript::TEST_NAMES;
 
 /// A name stands for all the code that the form captured under it, which may be none.
 pub(super) enum Need {
-    /// The syntax came with this major version of Node. TypeScript is compiled to whatever the project needs.
+    /// The syntax came with this major version of Node.
     Syntax(u64),
     /// The function came with this major version of Node.
     Library(u64),
@@ -16,6 +16,10 @@ pub(super) enum Need {
     EsModule,
     /// No bundler or package puts another module in place of this one of Node's.
     OnlyInNode(&'static str),
+    /// No bundler replaces the properties of this object as text.
+    NotInlined(&'static str),
+    /// No minifier tells `a.b` from `a["b"]`.
+    NoMangling,
 
     /// Literals and operators show that the value has this type.
     Is(&'static str, Type),
@@ -29,8 +33,10 @@ pub(super) enum Need {
     Inert(&'static str),
     /// It changes nothing.
     Pure(&'static str),
-    /// No bundler replaces the properties of this object as text.
-    NotInlined(&'static str),
+    /// No engine refuses this pattern, which as a literal would keep the whole file from loading.
+    ValidEverywhere(&'static str),
+    /// No code puts a regular expression's text into another, where a needless escape may be needed.
+    NoPatternReused,
 
     /// It is a variable or `this`, so reading it twice is like reading it once.
     Variable(&'static str),
@@ -42,15 +48,24 @@ pub(super) enum Need {
     Unused(&'static str),
     /// No other script can reach the variable as a global, or through a namespace.
     Private(&'static str),
+    Unexported(&'static str),
+    /// It is not the function that JSX calls.
+    UnusedByJsx(&'static str),
     /// The `var` would have the same values if it were known only in its block, from its line on.
     BlockScoped(&'static str),
     /// Each name that the old or the new code declares is meant by the same places as before.
     SameBindings(&'static str, &'static str),
+    /// The two mentions are of one variable, which has its new name everywhere and gives it to nothing else.
+    RenamedEverywhere(&'static str, &'static str),
+    /// It is no parameter, or nothing chooses arguments by the names of parameters.
+    NotInjected(&'static str),
 
     NoOwnThis(&'static str),
     NoOwnArguments(&'static str),
     /// Nothing uses the function with `new`, `extends` or `instanceof`, or reads its `prototype`.
     NeverConstructed(&'static str),
+    /// Nothing turns the method of this key into text, which would be no expression.
+    NeverPrinted(&'static str),
 
     /// What this export names is a type, and no value.
     OnlyType(&'static str),
@@ -87,13 +102,21 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
     // A test's values are all there when it runs, so the suite shows any difference.
     let is_a_test = || TEST_NAMES.matches(&new.path);
     match *need {
-        Need::Syntax(_) if new.is_typescript() => None,
-        Need::Syntax(major) | Need::Library(major) => (repository.oldest_node(&new.path) < major)
-            .then(|| format!("`engines` allows a Node before {major}")),
-        Need::EsModule => {
-            (!new.is_es_module()).then(|| "the file is no ES module, so it would stop being strict".into())
-        }
-        Need::OnlyInNode(name) => first(name, &|module| stand_in(module, setting)),
+        Need::Syntax(major) => repository.lack_of_syntax(&new.path, major),
+        Need::Library(major) => repository.lack_of_library(&new.path, major),
+        Need::EsModule => (!statements::is_strict_as_a_module(new))
+            .then(|| "the file may run as no ES module, and would then stop being strict".into()),
+        Need::OnlyInNode(name) => first(name, &|module| {
+            let sign = repository.bundler_or(module.string_value()?)?;
+            Some(format!("{sign}, so {module} may mean a stand-in for Node's module"))
+        }),
+        Need::NotInlined(name) => first(name, &|object| {
+            let sign = objects::may_be_inlined(object).then(|| repository.bundler_or("build"))??;
+            Some(format!("{sign}, and a build may replace the properties of {object} as text"))
+        }),
+        Need::NoMangling => repository
+            .property_mangler()
+            .map(|path| format!("{path} may have properties renamed unless they are in quotes")),
 
         Need::Is(name, wanted) => has_type(name, wanted, Evidence::Certain),
         Need::Declared(name, wanted) => has_type(name, wanted, Evidence::Declared),
@@ -113,16 +136,10 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
         }),
         Need::Inert(name) => each_is(name, &values::is_inert, "may throw or have an effect"),
         Need::Pure(name) => each_is(name, &values::is_pure, "may change what was to be read before it"),
-        Need::NotInlined(name) => {
-            let is_inlined = |part: Node| {
-                part.kind() == "meta_property" || part.kind() == "identifier" && part.text() == "process"
-            };
-            each_is(
-                name,
-                &|object| !object.walk().any(is_inlined),
-                "may be replaced by a bundler, with its property",
-            )
-        }
+        Need::ValidEverywhere(name) => first(name, &regexes::doubt_of_validity),
+        Need::NoPatternReused => repository
+            .product_file(|text| text.contains("RegExp") && text.contains(".source"))
+            .map(|path| format!("{path} may build one pattern from the text of another")),
 
         Need::Variable(name) => each_is(
             name,
@@ -150,8 +167,12 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
         }),
         Need::Unused(name) => first(name, &variables::use_of),
         Need::Private(name) => first(name, &|variable| variables::outside_reach(variable, is_a_test())),
+        Need::Unexported(name) => each_is(name, &|variable| !variables::is_exported(variable), "is exported"),
+        Need::UnusedByJsx(name) => first(name, &variables::use_by_jsx),
         Need::BlockScoped(name) => first(name, &variables::need_for_function_scope),
         Need::SameBindings(old, new) => variables::rebound(captures.many(old), captures.many(new), setting),
+        Need::RenamedEverywhere(old, new) => renames::mismatch(captures.one(old), captures.one(new)),
+        Need::NotInjected(name) => first(name, &|variable| functions::injection(variable, repository)),
 
         Need::NoOwnThis(name) => first(name, &|function| functions::own(function, &["this"])),
         Need::NoOwnArguments(name) => {
@@ -160,6 +181,7 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
         Need::NeverConstructed(name) => {
             first(name, &|function| functions::construction(function, repository))
         }
+        Need::NeverPrinted(name) => first(name, &|key| functions::printing(key, repository)),
 
         Need::OnlyType(name) => {
             each_is(name, &|export| statements::is_only_a_type(export, repository), "may be a value")
@@ -170,25 +192,4 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
             "may do something as it loads",
         ),
     }
-}
-
-fn stand_in(module: Node, setting: Setting) -> Option<String> {
-    let signs = [
-        module.string_value()?,
-        "browser",
-        "browserify",
-        "browserslist",
-        "electron",
-        "expo",
-        "next",
-        "parcel",
-        "react-native",
-        "react-scripts",
-        "vite",
-        "webpack",
-    ];
-    setting.repository.files(|name| name == "package.json").iter().find_map(|(path, text)| {
-        let sign = signs.iter().find(|sign| text.contains(&format!("\"{sign}\":")))?;
-        Some(format!("{path} names `{sign}`, so {module} may mean a stand-in for Node's module"))
-    })
 }

@@ -1,6 +1,9 @@
 //! Recognises two spellings of one regular expression.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::super::pattern::Captures;
 use super::super::tree::Node;
@@ -14,7 +17,19 @@ const PLAIN_IN_A_CLASS: &str = "!$()*+,.:<=>?[_{|}";
 const PLAIN_OUTSIDE: &str = "!,-:<=>_";
 
 pub(super) fn same_pattern<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>> {
-    fits(new.kind() == "regex" && meaning(old)? == meaning(new)?)
+    let mut captures = fits(new.kind() == "regex" && meaning(old)? == meaning(new)?)?;
+    captures.add("new literal", (old.kind() != "regex").then_some(new).as_slice());
+    Some(captures)
+}
+
+/// Code that tests for a feature calls `RegExp` on purpose, because that error can be caught.
+pub(super) fn doubt_of_validity(literal: Node) -> Option<String> {
+    let (pattern, flags) = literal.text().rsplit_once('/')?;
+    let has_newer_group = pattern.split("(?").skip(1).any(|rest| !rest.starts_with([':', '=', '!']));
+    let is_newer = has_newer_group || flags.contains(|flag: char| !"gim".contains(flag));
+    let is_guarded = literal.ancestors().any(|outer| outer.kind() == "try_statement");
+    (is_newer || is_guarded)
+        .then(|| format!("an engine that refuses {literal} would no longer load the file"))
 }
 
 /// Of a literal, or of `RegExp` called with literals.
@@ -27,9 +42,24 @@ fn meaning(node: Node) -> Option<(String, BTreeSet<char>)> {
         [pattern, flags] => (pattern.string_value()?, flags.string_value()?),
         _ => return None,
     };
+    let mut flags: BTreeSet<char> = flags.chars().collect();
+    if !flags.contains(&'i') && matches_only_ascii(pattern) {
+        flags.remove(&'u');
+    }
     // These flags make most needless escapes an error, and `v` gives a class another grammar.
-    let is_strict = flags.contains(['u', 'v']) || pattern.contains("\\c");
-    Some((if is_strict { pattern.to_owned() } else { plainly_spelled(pattern)? }, flags.chars().collect()))
+    let is_strict = flags.contains(&'u') || flags.contains(&'v') || pattern.contains("\\c");
+    Some((if is_strict { pattern.to_owned() } else { plainly_spelled(pattern)? }, flags))
+}
+
+/// Whether the flag `u` accepts the pattern and changes nothing: it can match neither half of a surrogate pair, nor the
+/// empty text between the two.
+fn matches_only_ascii(pattern: &str) -> bool {
+    static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
+        let letter = r#"[A-Za-z0-9_ !"\#%\&',:;<=>@`\~]|\\[dnrstw$()*+./?\[\\\]^{|}]"#;
+        let class = format!(r"\[(?:a-z|A-Z|0-9|{letter}|[$()*+.?|])+\]");
+        Regex::new(&format!(r"^\^?(?:(?:{letter}|-|{class})\+?)+\$?$")).unwrap()
+    });
+    PLAIN.is_match(pattern)
 }
 
 /// Without needless escapes, and with a counted space written out.

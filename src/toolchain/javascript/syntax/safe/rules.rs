@@ -3,7 +3,8 @@
 use super::super::values::Type;
 use super::preconditions::Need::{self, *};
 use super::{
-    Form, Rule, Shape, branches, functions, objects, operators, regexes, statements, strings, variables,
+    Form, Rule, Shape, branches, functions, objects, operators, regexes, renames, statements, strings,
+    variables,
 };
 use Shape::{Node as One, Run};
 
@@ -29,14 +30,18 @@ pub(super) const RULES: &[Rule] = &[
     Rule { name: "declarations", reason: "the same variables get the same values in the same order", forms: &[
         Form::of(Run(variables::regrouped)).exact(),
         form("let _X = undefined", "let _X").exact(),
-        Form::of(One(variables::destructured)).needs(&[ES2015, NotInlined("object")]).exact(),
+        Form::of(One(variables::destructured)).needs(&[ES2015, NoMangling, NotInlined("object")]).exact(),
     ]},
     Rule { name: "unused-variable", reason: "nothing reads it", forms: &[
         form("catch (_X) { _BODY }", "catch { _BODY }").needs(&[Syntax(10), Unused("_X")]).exact(),
         Form::of(Run(variables::dropped)).needs(&[Unused("_X"), Private("_X"), Inert("value")]),
         form("const _X = _V", "_V").needs(UNREAD),
         form("let _X = _V", "_V").needs(UNREAD),
-        Form::of(One(variables::renamed)).needs(UNREAD),
+        Form::of(One(renames::marked_as_unused)).needs(&[Unused("_X"), Private("_X"), NotInjected("_X")]),
+    ]},
+    Rule { name: "renamed-variable", reason: "the same variable is meant in the same places", forms: &[
+        Form::of(One(renames::renamed))
+            .needs(&[Private("_X"), Unexported("_X"), UnusedByJsx("_X"), NotInjected("_X"), RenamedEverywhere("old", "new")]),
     ]},
     Rule { name: "same-branches", reason: "the same code runs, whichever way each test falls", forms: &[
         Form::of(One(branches::same_function)).needs(&[SameBindings("old", "new")]).exact(),
@@ -72,22 +77,22 @@ pub(super) const RULES: &[Rule] = &[
         Form::of(One(operators::logical_assignment)).needs(&[Syntax(15), Assignable("target")]),
     ]},
     Rule { name: "property", reason: "both spell the same key", forms: &[
-        Form::of(One(objects::same_access)).exact(),
-        Form::of(One(objects::same_key)).exact(),
-        Form::of(One(objects::shorthand)).needs(&[ES2015]).exact(),
+        Form::of(One(objects::same_access)).needs(&[NoMangling, NotInlined("object")]).exact(),
+        Form::of(One(objects::same_key)).needs(&[NoMangling]).exact(),
+        Form::of(One(objects::shorthand)).needs(&[ES2015, NoMangling]).exact(),
     ]},
     Rule { name: "function-form", reason: "nothing uses the function as a constructor, and `this` is the same", forms: &[
-        Form::of(One(functions::to_method)).needs(&[ES2015, NeverConstructed("function")]),
-        Form::of(One(functions::to_arrow)).needs(&[ES2015, NoOwnThis("unbound"), NoOwnArguments("function"), NeverConstructed("unbound")]),
+        Form::of(One(functions::to_method)).needs(&[ES2015, NeverConstructed("function"), NeverPrinted("key")]),
+        Form::of(One(functions::to_arrow)).needs(&[ES2015, NoOwnThis("unbound"), NoOwnArguments("function"), NeverConstructed("whole")]),
     ]},
     Rule { name: "same-text", reason: "both build the same text from the same values", forms: &[
         Form::of(One(strings::same_constant)).exact(),
         Form::of(One(strings::same_text)).needs(&[ES2015, Is("converted", Type::Primitive)]).exact(),
-        Form::of(One(strings::same_text)).needs(&[ES2015, Ordinary("converted", &["valueOf", "toPrimitive"])]),
+        Form::of(One(strings::same_text)).needs(&[ES2015, Ordinary("converted", &["valueOf", "toPrimitive"]), Pure("early")]),
         form("`${_A}`", "_A").needs(&[Is("_A", Type::String)]).exact(),
     ]},
     Rule { name: "same-pattern", reason: "both regular expressions match the same text", forms: &[
-        Form::of(One(regexes::same_pattern)),
+        Form::of(One(regexes::same_pattern)).needs(&[ValidEverywhere("new literal"), NoPatternReused]),
     ]},
     Rule { name: "alias", reason: "both give the same value", forms: &[
         form("parseInt", "Number.parseInt").needs(&[Library(4)]).exact(),
@@ -107,7 +112,9 @@ pub(super) const RULES: &[Rule] = &[
         form("+new Date()", "Date.now()"),
     ]},
     Rule { name: "newer-built-in", reason: "the newer spelling does the same for these values", forms: &[
-        form("Math.pow(_A, _B)", "_A ** _B").needs(&[Syntax(7)]),
+        // `Math.pow` throws on two BigInts, and `**` does not.
+        form("Math.pow(_A, _B)", "_A ** _B").needs(&[Syntax(7), Declared("_A", Type::Number)]),
+        form("Math.pow(_A, _B)", "_A ** _B").needs(&[Syntax(7), Declared("_B", Type::Number)]),
         form("Object.prototype.hasOwnProperty.call(_A, _B)", "Object.hasOwn(_A, _B)").needs(HAS_OWN),
         form("({}).hasOwnProperty.call(_A, _B)", "Object.hasOwn(_A, _B)").needs(HAS_OWN),
         Form::of(One(objects::assign_to_spread)).needs(&[Syntax(9), Pure("later")]),

@@ -24,6 +24,12 @@ pub(super) fn dropped_use_strict<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Opti
     )
 }
 
+/// Once its types are erased, a TypeScript file may be left with only CommonJS.
+pub(super) fn is_strict_as_a_module(tree: &Tree) -> bool {
+    let exports_a_value = |statement: Node| statement.kind() == "export_statement" && !statement.has("=");
+    tree.is_es_module() && (!tree.is_typescript() || tree.root().children().into_iter().any(exports_a_value))
+}
+
 pub(super) fn dropped_debugger<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captures<'t>> {
     fits(matches!((old, new), ([statement], []) if statement.kind() == "debugger_statement"))
 }

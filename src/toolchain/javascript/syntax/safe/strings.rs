@@ -4,6 +4,7 @@ use super::super::literals::unescape;
 use super::super::pattern::Captures;
 use super::super::repository::is_node_module;
 use super::super::tree::Node;
+use super::super::values::{Evidence, type_of};
 use super::{compare, fits};
 
 /// A text as it is built: `texts[0]`, `values[0]`, `texts[1]` and so on.
@@ -11,6 +12,8 @@ struct Pieces<'t> {
     texts: Vec<String>,
     /// Each with whether `+` converts it. That asks for `valueOf` first, and a template for `toString`.
     values: Vec<(Node<'t>, bool)>,
+    /// Those that are evaluated before `+` converts an object on their left, as `b` is in `a + ("-" + b)`.
+    early: Vec<Node<'t>>,
 }
 
 /// Whether its `+` joins texts, and adds no numbers.
@@ -23,7 +26,7 @@ fn is_text(node: Node) -> bool {
 
 impl<'t> Pieces<'t> {
     fn of(whole: Node<'t>) -> Option<Self> {
-        let mut pieces = Self { texts: vec![String::new()], values: Vec::new() };
+        let mut pieces = Self { texts: vec![String::new()], values: Vec::new(), early: Vec::new() };
         // A tag sees a template's pieces, and a directive, a key and a module's name are no values.
         fits(whole.is_value() && is_text(whole))?;
         pieces.add(whole, false)?;
@@ -44,7 +47,15 @@ impl<'t> Pieces<'t> {
                 }
                 self.texts.last_mut()?.push_str(&unescape(&source[start..node.bytes().end - 1])?);
             }
-            _ if is_text(node) => node.operands().into_iter().try_for_each(|part| self.add(part, true))?,
+            _ if is_text(node) => {
+                let left = node.field("left")?;
+                self.add(left, true)?;
+                let on_the_left = self.values.len();
+                self.add(node.field("right")?, true)?;
+                if type_of(left, Evidence::Declared).is_none() {
+                    self.early.extend(self.values[on_the_left..].iter().map(|(value, _)| *value));
+                }
+            }
             _ => {
                 self.values.push((node, is_added));
                 self.texts.push(String::new());
@@ -64,15 +75,19 @@ pub(super) fn same_constant<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures
     )
 }
 
-/// Captures as `converted` the values that `+` turns into text in either version.
+/// Captures as `converted` the values that `+` turns into text in either version, and as `early` those that
+/// might change such a value before it is converted.
 pub(super) fn same_text<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>> {
     let (before, after) = (Pieces::of(old)?, Pieces::of(new)?);
-    // Where only a value changes, the text around it is no rewrite.
+    // Where only a value changes, a `+` around it is no rewrite. Nothing else looks inside a template.
     let outline = |pieces: &Pieces| pieces.values.iter().map(|(_, is_added)| *is_added).collect::<Vec<_>>();
     let same_values =
         before.values.iter().zip(&after.values).all(|(old, new)| old.0.shape() == new.0.shape());
-    let mut captures =
-        fits(before.texts == after.texts && (same_values || outline(&before) != outline(&after)))?;
+    let is_a_rewrite =
+        same_values || outline(&before) != outline(&after) || old.is_string() && new.is_string();
+    let mut captures = fits(before.texts == after.texts && is_a_rewrite)?;
+    captures.add("early", &before.early);
+    captures.add("early", &after.early);
     for ((old, was_added), (new, is_added)) in before.values.into_iter().zip(after.values) {
         compare(&mut captures, &[old], &[new]);
         captures.add("converted", (was_added || is_added).then_some(old).as_slice());

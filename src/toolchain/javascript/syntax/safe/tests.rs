@@ -49,6 +49,14 @@ fn the_rest_of_the_repository_can_hold_a_rewrite() {
         ("package.json", r#"{"dependencies": {"typia": "9"}}"#, typed),
         ("tsconfig.json", r#"{"compilerOptions": {"emitDecoratorMetadata": true}}"#, typed),
         ("Makefile", "\tgrep version src/a.ts\n", ["version = 'a'", "version = \"a\""]),
+        (
+            "package.json",
+            r#"{"scripts": {"build": "x"}}"#,
+            ["const X = process.env.X", "const { X } = process.env"],
+        ),
+        ("package.json", r#"{"engines": {"node": ">=6"}}"#, ["f(a)", "f(a,)"]),
+        ("package.json", r#"{"engines": {"node": ">=12"}}"#, ["let a; a = a || 1", "let a; a ||= 1"]),
+        (".browserslistrc", "defaults\nie 11\n", ["a.indexOf('b') < 0", "!a.includes('b')"]),
         ("money.js", "class Money { valueOf() {} }", ["f('a' + b)", "f(`a${b}`)"]),
         (
             "use.js",

@@ -98,22 +98,12 @@ pub(super) fn dropped<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captures
     Some(captures)
 }
 
-/// `x` to `_x`, where it is declared.
-pub(super) fn renamed<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>> {
-    let is_plain_name = |name: Node| {
-        let declarer = name.declarer().map_or("", |declarer| declarer.kind());
-        name.kind() == "identifier"
-            && matches!(declarer, "parameter" | "catch_clause" | "for_in_statement" | "variable_declarator")
-    };
-    let mut captures = fits(is_plain_name(old) && is_plain_name(new) && new.text().starts_with('_'))?;
-    captures.add("_X", &[old, new]);
-    Some(captures)
-}
-
-fn is_exported(name: Node) -> bool {
-    name.declarer().is_some_and(|declarer| {
-        !declarer.kind().starts_with("parameter") && declarer.statement().kind() == "export_statement"
-    })
+pub(super) fn is_exported(name: Node) -> bool {
+    let is_in_a_list = name.uses().iter().any(|used| used.parent_kind() == "export_specifier");
+    is_in_a_list
+        || name.declarer().is_some_and(|declarer| {
+            !declarer.kind().starts_with("parameter") && declarer.statement().kind() == "export_statement"
+        })
 }
 
 pub(super) fn use_of(name: Node) -> Option<String> {
@@ -127,31 +117,16 @@ pub(super) fn use_of(name: Node) -> Option<String> {
     if let Some(used) = name.uses().first().copied().or_else(|| scope.walk().find(is_in_a_type)) {
         return Some(format!("line {} uses {name}", used.line()));
     }
-    let may_make_elements =
-        scope.kind() == "program" || matches!(name.text(), "React" | "h" | "Fragment" | "jsx");
-    if may_make_elements && scope.walk().any(|node| node.kind().starts_with("jsx_")) {
-        return Some(format!("JSX may use {name} without naming it"));
-    }
-    is_exported(name).then(|| format!("{name} is exported"))
+    use_by_jsx(name).or_else(|| is_exported(name).then(|| format!("{name} is exported")))
 }
 
-/// Whether it loads or exports unconditionally, which a script in a page cannot.
-fn is_commonjs(tree: &Tree) -> bool {
-    let always_runs = |name: &Node| {
-        let is_plain = |outer: Node| {
-            matches!(
-                outer.kind(),
-                "program" | "expression_statement" | "variable_declarator" | "member_expression"
-            ) || matches!(
-                outer.kind(),
-                "call_expression" | "assignment_expression" | "lexical_declaration" | "variable_declaration"
-            )
-        };
-        name.is_global(name.text()) && name.ancestors().skip(1).all(is_plain)
-    };
-    tree.path.ends_with(".cjs")
-        || tree.root().has("hash_bang_line")
-        || ["require", "module", "exports"].iter().any(|name| tree.mentions(name).iter().any(always_runs))
+/// A compiler turns each element into a call of some variable.
+pub(super) fn use_by_jsx(name: Node) -> Option<String> {
+    let scope = name.scope()?;
+    let may_make_elements =
+        scope.kind() == "program" || matches!(name.text(), "React" | "h" | "Fragment" | "jsx");
+    (may_make_elements && scope.walk().any(|node| node.kind().starts_with("jsx_")))
+        .then(|| format!("JSX may use {name} without naming it"))
 }
 
 pub(super) fn outside_reach(name: Node, is_a_test: bool) -> Option<String> {
@@ -159,8 +134,8 @@ pub(super) fn outside_reach(name: Node, is_a_test: bool) -> Option<String> {
     if scope.kind() != "program" {
         return is_exported(name).then(|| format!("{name} is a property of its namespace"));
     }
-    let is_a_module = is_a_test || name.tree.is_es_module() || is_commonjs(name.tree);
-    (!is_a_module).then(|| format!("the file may be a script, and {name} a global that other scripts use"))
+    (!is_a_test && name.is_shared_with_scripts())
+        .then(|| format!("the file may be a script, and {name} a global that other scripts use"))
 }
 
 /// Why a `var` cannot become a `let`.
@@ -202,22 +177,23 @@ fn use_before_it_is_set(name: Node, block: Node) -> Option<String> {
             |source: Node| source.string_value().is_some_and(|module| module.starts_with("node:"));
         name.tree.root().walk().any(|node| node.role() == "source" && !is_foreign(node))
     };
+    let is_default_export =
+        |function: Node| function.role() == "value" && function.parent_kind() == "export_statement";
     let mut reaching = vec![name];
     let mut done = 0;
     while let Some(&current) = reaching.get(done) {
         done += 1;
-        let uses = current.uses();
-        let (exports, uses): (Vec<Node>, Vec<Node>) =
-            uses.iter().partition(|used| used.parent_kind() == "export_specifier");
-        if (is_exported(current) || !exports.is_empty()) && imports_own_code() {
+        if is_exported(current) && imports_own_code() {
             return Some(format!("a module in a cycle of imports may use {name} before it is set"));
         }
-        for used in uses {
+        for used in current.uses().into_iter().filter(|used| used.parent_kind() != "export_specifier") {
             let outermost =
                 used.ancestors().take_while(|outer| *outer != scope).filter(Node::is_function).last();
             let hoisted = outermost.filter(|function| function.kind().ends_with("_declaration"));
             if !block.contains(used) {
                 return Some(format!("line {} uses {name} outside its block", used.line()));
+            } else if outermost.is_some_and(is_default_export) && imports_own_code() {
+                return Some(format!("a module in a cycle of imports may use {name} before it is set"));
             } else if let Some(function) = hoisted.and_then(|function| function.field("name")) {
                 reaching.extend((!reaching.contains(&function)).then_some(function));
             } else if used.bytes().start < set_at && !own_function.is_some_and(|own| own.contains(used)) {
@@ -239,7 +215,16 @@ pub(super) fn rebound(old: &[Node], new: &[Node], setting: Setting) -> Option<St
     let lexical = declared.filter(|name| {
         matches!(name.keyword(), Some("let" | "const")) || name.parent_kind() == "class_declaration"
     });
-    let names: BTreeSet<&str> = lexical.map(|name| name.text()).collect();
+    let lexical: Vec<Node> = lexical.collect();
+    let globals = |tree: &Tree| {
+        let shared =
+            lexical.iter().filter(|name| std::ptr::eq(name.tree, tree) && name.is_shared_with_scripts());
+        shared.map(Node::text).collect::<BTreeSet<_>>()
+    };
+    if let Some(name) = globals(setting.old).symmetric_difference(&globals(setting.new)).next() {
+        return Some(format!("the file may be a script, and `{name}` a global in only one version"));
+    }
+    let names: BTreeSet<&str> = lexical.iter().map(|name| name.text()).collect();
     let (before, after) = (surroundings(old, setting.old), surroundings(new, setting.new));
     let name = names.into_iter().find(|name| meanings(before, name) != meanings(after, name))?;
     Some(format!("`{name}` may mean another variable once its block changes"))

@@ -49,7 +49,7 @@ function run(makeFunction, addValues, turn) {
     return value;
   }
   /** @type {unknown[]} */
-  const values = [undefined, null, 0, -0, 1, NaN, "", "1", "p", " -", true, false, Symbol(), [], Array(2).concat(NaN, "p"), new Date(0)];
+  const values = [undefined, null, 0, -0, 1, 2n, NaN, "", "1", "p", " -", "\u{1f331}p", true, false, Symbol(), [], Array(2).concat(NaN, "p"), new Date(0)];
   values.push({ p: { p: 2 } }, { get p() { return see("read"); }, set p(value) { see(value); } }, Object.create(null));
   addValues(values, see);
   /** @param {number} step */
@@ -76,7 +76,8 @@ function compare({ old: before, new: after, world }) {
   const addValues = new Function("values", "see", world);
   for (let turn = 0; turn < 80; turn++) {
     const [expected, found] = [oldVersion, newVersion].map((version) => run(version, addValues, turn));
-    if (expected !== found) return `${expected} became ${found}`;
+    // Half of a surrogate pair would be no valid text.
+    if (expected !== found) return Buffer.from(`${expected} became ${found}`).toString();
   }
   return "";
 }

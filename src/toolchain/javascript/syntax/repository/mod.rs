@@ -1,0 +1,143 @@
+//! What the rest of the repository shows of the values and functions that could tell two spellings apart.
+
+mod builds;
+mod constructions;
+
+use std::cell::OnceCell;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use self::constructions::Constructions;
+use super::tree::{Dialect, Tree};
+use crate::toolchain::javascript::TEST_NAMES;
+use crate::toolchain::syntax::Sources;
+use crate::work::ownership;
+
+/// Those that may also be loaded without `node:`.
+const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster console constants crypto dgram \
+    diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks process punycode \
+    querystring readline repl stream string_decoder timers tls tty url util v8 vm worker_threads zlib";
+
+/// Packages that hand out no object with a `valueOf` or an `indexOf` of its own, and use no plain function that they are
+/// given as a constructor. Any other may.
+const ORDINARY_PACKAGES: &str = "@actions/core axios body-parser chalk classnames clsx commander cookie-parser cors debug \
+    dotenv express fast-glob fs-extra glob helmet minimatch minimist morgan ms nanoid node-fetch picocolors prop-types \
+    react react-dom semver sisteransi supports-color uuid ws yargs";
+
+static LOADED_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(
+        r#"\b(?:from|import|import\s*\(|require\s*\()\s*["'`]((?:@[\w.-]+/)?[[:alnum:]][\w.:-]*)[^"'`\s]*["'`]"#,
+    )
+    .unwrap()
+});
+
+#[derive(Clone, Copy)]
+pub struct Repository<'a> {
+    sources: &'a Sources<'a>,
+    index: &'a Index,
+}
+
+/// Each part is worked out when a precondition first asks for it.
+#[derive(Default)]
+struct Index {
+    /// The path and text of the code that is neither a test nor a tool's settings.
+    product: OnceCell<Vec<(String, String)>>,
+    constructions: OnceCell<Constructions>,
+}
+
+pub fn is_node_module(specifier: &str) -> bool {
+    NODE_MODULES.split_whitespace().any(|name| specifier == name || specifier == format!("{name}/promises"))
+}
+
+impl<'a> Repository<'a> {
+    pub fn new(sources: &'a Sources<'a>) -> Self {
+        Self { sources, index: sources.index(|_| Index::default()) }
+    }
+
+    pub fn read(&self, path: &str) -> Option<String> {
+        (self.sources.read)(path)
+    }
+
+    /// The path and text of each file whose name, without its folder, passes.
+    pub fn files(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<(String, String)> {
+        let wanted =
+            self.sources.paths.iter().filter(|path| is_wanted(path.rsplit('/').next().unwrap_or(path)));
+        wanted.filter_map(|path| Some((path.clone(), self.read(path)?))).collect()
+    }
+
+    fn product(&self) -> &'a [(String, String)] {
+        self.index.product.get_or_init(|| {
+            let mut code = self.files(|name| {
+                let holds_code = Dialect::of(name).is_some()
+                    || [".vue", ".svelte", ".astro", ".html"].iter().any(|ending| name.ends_with(ending));
+                holds_code && !name.starts_with('.') && !name.contains(".config.")
+            });
+            let is_shipped =
+                |path: &str| !ownership::is_peripheral(path) || ownership::has_foreign_name(path);
+            code.retain(|(path, _)| !TEST_NAMES.matches(path) && is_shipped(path));
+            code
+        })
+    }
+
+    /// The first file of the product whose text passes.
+    pub fn product_file(&self, passes: impl Fn(&str) -> bool) -> Option<&'a str> {
+        self.product().iter().find(|(_, text)| passes(text)).map(|(path, _)| path.as_str())
+    }
+
+    /// Why the product may have a value whose method of this name is not the built-in one.
+    pub fn unusual_values(&self, methods: &[&str]) -> Option<String> {
+        let own = methods.iter().find_map(|method| {
+            // Any mention but a call on some value.
+            let definition = Regex::new(&format!(r"(?:^|[^.\w]){method}\b|\.{method}\b\s*[^\s(]"))
+                .expect("a name is a word");
+            let path = self.product_file(|text| text.contains(method) && definition.is_match(text))?;
+            Some(format!("{path} may define its own `{method}`"))
+        });
+        own.or_else(|| {
+            Some(format!("{}, whose values may act unlike the built-in ones", self.unknown_package()?))
+        })
+    }
+
+    /// Says where the product loads code of which nothing is known.
+    pub fn unknown_package(&self) -> Option<String> {
+        static SCRIPT_FROM_ELSEWHERE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(
+                r#"(?i)<script\b[^>]*\bsrc=["']?([^"'\s>]*(?://|node_modules/|bower_components/)[^"'\s>]+)"#,
+            )
+            .unwrap()
+        });
+        let is_ordinary = |name: &str| {
+            name.starts_with("node:")
+                || is_node_module(name)
+                || ORDINARY_PACKAGES.split_whitespace().any(|known| known == name)
+        };
+        self.product().iter().find_map(|(path, text)| {
+            let loads = LOADED_PACKAGE.captures_iter(text).chain(SCRIPT_FROM_ELSEWHERE.captures_iter(text));
+            let package =
+                loads.filter_map(|found| Some(found.get(1)?.as_str())).find(|name| !is_ordinary(name))?;
+            Some(format!("{path} loads `{}`", crate::base::text::one_line(package, 60)))
+        })
+    }
+
+    pub fn constructions(&self) -> &'a Constructions {
+        self.index.constructions.get_or_init(|| Constructions::in_files(self.product()))
+    }
+
+    /// The TypeScript file that a relative import means.
+    pub fn imported_file(&self, from: &str, specifier: &str) -> Option<Tree> {
+        let mut parts: Vec<&str> = from.split('/').collect();
+        parts.pop().filter(|_| specifier.starts_with('.'))?;
+        for part in specifier.split('/') {
+            match part {
+                "." => {}
+                ".." => drop(parts.pop()?),
+                name => parts.push(name),
+            }
+        }
+        let path = parts.join("/");
+        let stem = path.strip_suffix(".js").or(path.strip_suffix(".ts")).unwrap_or(&path);
+        let mut candidates = [".ts", ".tsx", "/index.ts"].into_iter().map(|ending| format!("{stem}{ending}"));
+        candidates.find_map(|path| Some(Tree::of_file(&path, &self.read(&path)?)))?.ok()
+    }
+}
