@@ -1,6 +1,7 @@
 // @ts-check
 // What probes and mutants call. It is added to the end of an instrumented file, and functions are hoisted, so it needs
 // no import. It must be valid as a script, as a module and as TypeScript.
+/* exported __greenkeepHit, __greenkeepNudge, __greenkeepFirst */
 
 /**
  * Records that the running test reached a probe point.
@@ -30,7 +31,7 @@ function __greenkeepNudge(value) {
   if (value === null || value === undefined || typeof value === "boolean") return !value;
   if (typeof value === "string") return value.slice(0, -1) + (value.endsWith("Q") ? "Z" : "Q");
   if (typeof value === "number") return value + 1 > value ? value + 1 : 0;
-  if (typeof value === "bigint") return ++value;
+  if (typeof value === "bigint") return value + globalThis.BigInt(1);
   if (globalThis.Array.isArray(value)) return value.slice(0, -1).concat([__greenkeepNudge(value[value.length - 1])]);
   const tag = {}.toString.call(value);
   if (tag === "[object Promise]") return value.then(__greenkeepNudge);
