@@ -101,7 +101,7 @@ fn advisories(version: &Version, listed: &[Listed], releases: &[Release]) -> Res
         advisories.push(Advisory {
             id,
             aliases: BTreeSet::new(),
-            summary: text::one_line(first.title.as_deref().unwrap_or_default(), 200),
+            summary: text::headline(first.title.as_deref().unwrap_or_default(), 200),
             severity: first.severity.as_deref().map(|severity| text::one_line(severity, 120)),
             fixed_in: Vec::from_iter(later.find(|later| !later.is_prerelease() && !has_it(later)).cloned()),
         });

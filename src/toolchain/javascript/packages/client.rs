@@ -1,7 +1,6 @@
 //! Requests to an npm registry, with the owner's login there.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
 use reqwest::header::{AUTHORIZATION, ETAG};
 use reqwest::{Client, RequestBuilder, StatusCode};
@@ -9,7 +8,7 @@ use reqwest::{Client, RequestBuilder, StatusCode};
 use super::super::registries::Registries;
 use super::addresses::PUBLIC_REGISTRY;
 use crate::base::failure::Outage;
-use crate::base::http;
+use crate::base::{http, silence};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Server {
@@ -50,12 +49,12 @@ impl Server {
     pub fn ask(&self, service: &str, request: impl Fn(&Client) -> RequestBuilder) -> Result<Reply, Outage> {
         // reqwest drops a login when a redirect leads to another server.
         static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| {
-            http::builder(Duration::from_secs(120)).redirect(reqwest::redirect::Policy::limited(5)).build()
+            http::builder(silence::LONGEST).redirect(reqwest::redirect::Policy::limited(5)).build()
         });
         let down = |detail: String| Outage { service: service.to_owned(), detail };
         let client = CLIENT.as_ref().map_err(|error| down(error.to_string()))?;
         let once = || {
-            let reply = http::block_on(self.send(request(client)))
+            let reply = silence::unless_silent(&self.address, || http::block_on(self.send(request(client))))
                 .map_err(|error| down(error.root_cause().to_string()))?;
             // 501 says that it has no such route.
             let is_down = reply.status.is_server_error() && reply.status != StatusCode::NOT_IMPLEMENTED
