@@ -105,7 +105,8 @@ impl JavaScript {
                     // Through a hard link, a test could write to the store.
                     ("package_import_method", "clone-or-copy"),
                 ];
-                pnpm_settings(command, &settings)
+                // pnpm 12 locks its store there, or else in `/tmp`, which the sandbox keeps from it.
+                pnpm_settings(command, &settings).env("XDG_RUNTIME_DIR", &cache)
             }
             Manager::YarnClassic => command.env("YARN_CACHE_FOLDER", cache.join("yarn")),
             Manager::YarnBerry => command.env("YARN_GLOBAL_FOLDER", cache.join("berry")),

@@ -36,7 +36,7 @@ const PNPM: Manager = Manager {
 const YARN: Manager = Manager {
     package: "yarn@1.22.22",
     release: "yarn@1.22.22",
-    lock_command: "YARN_REGISTRY=$npm_config_registry yarn install",
+    lock_command: "YARN_REGISTRY=$npm_config_registry yarn install --cache-folder ~/cache",
     lock: "yarn.lock",
     has_catalogs: false,
 };

@@ -1,5 +1,7 @@
 //! Compares the parsed locks before and after a bump. A resolver may do far more, or less, than it was asked.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
@@ -52,7 +54,7 @@ impl<'a> Locks<'a> {
 
     /// Each once, in however many files it is made.
     pub fn moves(&self) -> Vec<Move<'_>> {
-        let mut seen = std::collections::BTreeSet::new();
+        let mut seen = BTreeSet::new();
         let all = self.files.iter().flat_map(|file| file.before.moves_to(&file.after));
         all.filter(|step| seen.insert(step.to_string())).collect()
     }
@@ -258,12 +260,9 @@ fn advisories(moves: &[Move], audits: &Audits, bumps: &[&Bump]) -> CheckResult {
     if faults.is_empty() && !unaudited.is_empty() {
         return could_not_run("advisories", &text::list(unaudited, 3));
     }
-    let mut said: Vec<String> = bumps
-        .iter()
-        .flat_map(|bump| &bump.fixes)
-        .take(5)
-        .map(|advisory| format!("{} is gone", advisory.id))
-        .collect();
+    let mut seen = BTreeSet::new();
+    let fixed = bumps.iter().flat_map(|bump| &bump.fixes).filter(|advisory| seen.insert(advisory.id.clone()));
+    let mut said: Vec<String> = fixed.take(5).map(|advisory| format!("{} is gone", advisory.id)).collect();
     said.push("no advisory is new".to_owned());
     outcome("advisories", Verdict::Reject, faults, said.join("; "))
 }
