@@ -9,6 +9,7 @@ use super::super::graph::Dependent;
 use super::super::manifests;
 use super::super::spec::{Spec, split_name};
 use super::{Refusal, Scratch};
+use crate::base::text;
 use crate::toolchain::packages::Step;
 
 const BERRY: &[&str] = &["install", "--mode=update-lockfile", "--no-immutable"];
@@ -26,18 +27,15 @@ pub fn make(scratch: &Scratch, steps: &[Step]) -> Result<()> {
     let top =
         manifests.get_mut("").and_then(|top| top.as_object_mut()).context("package.json is no object")?;
     let for_development = top.entry("devDependencies").or_insert(json!({})).as_object_mut();
-    let aliases = steps
-        .iter()
-        .enumerate()
-        .map(|(number, step)| (alias(number), format!("npm:{}", step.target()).into()));
+    let aliases = steps.iter().map(|step| (alias(step), format!("npm:{}", step.target()).into()));
     for_development.context("`devDependencies` is no object")?.extend(aliases);
     scratch.run_with(&manifests, install)?;
 
     let locked = scratch.lock_text()?;
     let mut file = File::parse(&locked)?;
-    for (number, step) in steps.iter().enumerate() {
+    for step in steps {
         let descriptors = descriptors_to_move(scratch, &before, step, is_berry)?;
-        let own = format!("{}@npm:{}", alias(number), step.target());
+        let own = format!("{}@npm:{}", alias(step), step.target());
         for entry in &mut file.entries {
             let is_new = entry.descriptors.contains(&own);
             entry.descriptors.retain(|descriptor| *descriptor != own && !descriptors.contains(descriptor));
@@ -55,8 +53,9 @@ pub fn make(scratch: &Scratch, steps: &[Step]) -> Result<()> {
     scratch.run(install)
 }
 
-fn alias(number: usize) -> String {
-    format!("greenkeep-bump-{number}")
+/// Yarn 1 caches a package under its alias, so no two may share one.
+fn alias(step: &Step) -> String {
+    format!("greenkeep-bump-{}", text::short_hash([step.from.to_string(), step.to.to_string()]))
 }
 
 /// Those that got the old version and hold the new one, and the manifests' rewritten ranges.
