@@ -133,3 +133,41 @@ fn a_test_that_reads_the_source_as_text_passes_without_the_counters() {
         json!({"status": "green", "passed": 2, "coverage": 75.0, "cached": false})
     );
 }
+
+#[test]
+#[ignore = "needs Node"]
+fn a_suite_that_cannot_start_is_explained() {
+    let tests = "import 'node:test';\nimport 'left-pad';\n";
+    for (scripts, error, hint) in [
+        (json!({"test": "node --test"}), "Cannot find package 'left-pad'", "declare the missing package"),
+        (json!({"test": "vitest"}), "vitest: not found", "declare the missing package"),
+        (
+            json!({"pretest": "cp no.json a.json", "test": "node --test"}),
+            "the build `cp no.json",
+            "fresh clone",
+        ),
+    ] {
+        let repo = npm_project(json!({"scripts": scripts})).file("fees.js", FEES).file("a.test.js", tests);
+        with_node().run(&["findings", repo.path(), "--only=untested"]).exits(1).says(error).says(hint);
+    }
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn slow_a_snapshot_is_never_written_and_a_change_to_one_is_rejected() {
+    let runner = Runner { script: "node --test --test-update-snapshots", ..node_test() };
+    let snapshot = "test/fees.test.js.snapshot";
+    let repo = runner
+        .project("it('flat', (t) => t.assert.snapshot(require('../fees.js').fee(1)));\n")
+        .file(snapshot, "exports[`flat 1`] = `\n5\n`;\n");
+    let greenkeep = with_node();
+    let gate = |edits: &[(&str, &str, &str)]| {
+        let patch = greenkeep.write("fix.patch", &repo.patch(edits));
+        greenkeep.run(&["gate", repo.path(), "--patch", patch.to_str().unwrap()])
+    };
+    let dearer = ("fees.js", "return 5", "return 6");
+    gate(&[dearer]).exits(3).says("test/fees.test.js::flat fails");
+    let report = gate(&[dearer, (snapshot, "5", "6")]).exits(3).stdout;
+    let is_the_reason = |line: &str| line.contains("frozen-tests") && line.contains(snapshot);
+    assert!(report.lines().any(is_the_reason), "{report}");
+}

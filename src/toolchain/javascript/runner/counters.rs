@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 
 use tree_sitter::Node;
 
+use crate::toolchain::javascript::syntax::parse_raw;
 use crate::toolchain::syntax::Splice;
 
 #[rustfmt::skip]
@@ -103,23 +104,6 @@ pub fn add(path: &str, source: &str, number: usize) -> Option<Counted> {
     }
     let text = if statements.is_empty() { source.to_owned() } else { Splice::apply_all(source, &splices) };
     Some(Counted { text, statements })
-}
-
-/// Text with no path is read in the first dialect that fits.
-pub fn parse_raw(path: &str, source: &str) -> tree_sitter::Tree {
-    let parse = |language: tree_sitter::Language| {
-        let mut parser = tree_sitter::Parser::new();
-        parser.set_language(&language).expect("the grammar fits the parser");
-        parser.parse(source, None).expect("the parser has no time limit")
-    };
-    let typed = || parse(tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into());
-    let with_markup = || parse(tree_sitter_typescript::LANGUAGE_TSX.into());
-    match path.rsplit('.').next() {
-        Some("ts" | "mts" | "cts") => typed(),
-        Some("tsx") => with_markup(),
-        Some("") => Some(typed()).filter(|tree| !tree.root_node().has_error()).unwrap_or_else(with_markup),
-        _ => parse(tree_sitter_javascript::LANGUAGE.into()),
-    }
 }
 
 fn children(node: Node<'_>) -> Vec<Node<'_>> {

@@ -17,7 +17,6 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-pub(super) use counters::parse_raw;
 pub(super) use invocation::{Framework, Invocation};
 pub(super) use suites::declared;
 pub(super) use test_files::is_runner_settings;

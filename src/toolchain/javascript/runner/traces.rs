@@ -46,7 +46,7 @@ impl<'a> Traced<'a> {
         // A new test file comes last, so that the others keep their numbers, and the runner's cache its worth.
         let (old, new): (Vec<_>, Vec<_>) =
             paths.iter().partition(|path| checkout.files().is_ok_and(|files| files.contains(*path)));
-        for path in old.into_iter().chain(new).filter(|path| is_measured(path)) {
+        for path in old.into_iter().chain(new).filter(|path| is_measured(path, paths)) {
             let Ok(Some(source)) = checkout.read(path) else { continue };
             let counted = (source.len() <= MOST_BYTES).then(|| counters::add(path, &source, files.len()));
             files.extend(counted.flatten().map(|counted| File { path: path.clone(), source, counted }));
@@ -96,11 +96,13 @@ impl<'a> Traced<'a> {
     }
 }
 
-fn is_measured(path: &str) -> bool {
-    let is_settings = path.rsplit('/').next().is_some_and(|name| name.starts_with('.'))
-        || test_files::is_runner_settings(path);
+fn is_measured(path: &str, all: &BTreeSet<String>) -> bool {
+    let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+    // Deeper down, a name such as `app.config.ts` is the program's own code.
+    let configures_a_tool = name.contains(".config.") && all.contains(&format!("{folder}package.json"));
     test_files::is_source(path)
-        && !is_settings
+        && !configures_a_tool
+        && !test_files::is_runner_settings(path)
         && !ownership::has_foreign_name(path)
         && !path.split('/').any(|folder| DATA_FOLDERS.contains(&folder) || folder.starts_with('.'))
 }
@@ -116,4 +118,18 @@ fn names_of(folder: &Path) -> Option<[String; 2]> {
     let text = fs_err::read_to_string(file).ok()?;
     let Manifest { name, version } = serde_json::from_str(crate::base::text::without_bom(&text)).ok()?;
     Some([format!("{name}@{version}"), name])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tools_settings_and_test_data_are_not_measured() {
+        let all = BTreeSet::from(["web/package.json".to_owned()]);
+        let measured = ["web/src/app.config.ts", "web/test/a.js"];
+        let others = ["web/eslint.config.mjs", "web/.babelrc.js", "web/test/fixtures/a.js", "web/a.d.ts"];
+        assert_eq!(measured.map(|path| is_measured(path, &all)), [true; 2]);
+        assert_eq!(others.map(|path| is_measured(path, &all)), [false; 4]);
+    }
 }

@@ -173,6 +173,7 @@ mod tests {
             ("import './patches.js';", true),
             ("import { a } from './fees.test';", true),
             ("const a = start();", true),
+            ("const a = start<T>(1);", true),
             ("it('a', () => { process.exit(0); });", true),
             ("it('a', () => { if (", true),
             ("beforeEach(() => {});", false),

@@ -72,7 +72,12 @@ impl Kit {
         let mut settings =
             files.iter().filter(|path| is_runner_settings(path)).map(|path| self.read_base(path));
         match invocation.framework {
-            Framework::Jest | Framework::Node => true,
+            Framework::Jest => true,
+            // greenkeep drops the flag that turns it off, and the owner's runs do not.
+            Framework::Node => {
+                let scripts = &self.javascript.project.package_of(path).manifest.scripts;
+                !scripts.values().any(|script| script.contains("test-isolation"))
+            }
             Framework::Mocha => false,
             Framework::Vitest => {
                 !invocation.to_string().contains("isolate") && !settings.any(|text| text.contains("isolate"))

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use tree_sitter::{Node, Tree};
 
-use crate::toolchain::javascript::runner::parse_raw;
+use crate::toolchain::javascript::syntax::parse_raw;
 
 pub struct File<'a> {
     pub source: &'a str,
@@ -19,7 +19,9 @@ pub struct Import<'a> {
 
 impl<'a> File<'a> {
     pub fn parse(source: &'a str) -> Self {
-        Self { source, tree: parse_raw("", source) }
+        // JavaScript's grammar would take the call `start<T>(1)` for two comparisons.
+        let typed = Some(parse_raw("file.ts", source)).filter(|tree| !tree.root_node().has_error());
+        Self { source, tree: typed.unwrap_or_else(|| parse_raw("file.tsx", source)) }
     }
 
     pub fn root(&self) -> Node<'_> {

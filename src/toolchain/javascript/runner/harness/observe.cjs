@@ -12,6 +12,12 @@ const LONGEST_LITERAL = 600;
 const DEEPEST = 12;
 /** Past these digits a fraction may differ between machines. */
 const LONGEST_EXACT_FRACTION = 12;
+/** How V8 words the errors that no program means to cause. */
+const CRASH = new RegExp([
+  "^Cannot (read propert|set propert|destructure|convert|use 'in'|mix BigInt|assign to read only|access '.*' before)",
+  "is not (a function|a constructor|iterable|defined)",
+  "^(Assignment to constant|Reduce of empty array|Maximum call stack|Invalid (array length|count value|time value))",
+].join("|"));
 
 const log = openSync(String(process.env.GREENKEEP_OBSERVATIONS), "a");
 const versions = String(process.env.GREENKEEP_OWN_VERSIONS).split(" ").filter(Boolean);
@@ -86,13 +92,13 @@ function raised(error, root) {
   if (!last) return;
   const types = [String(error.name)];
   for (let kind = Object.getPrototypeOf(error); kind; kind = Object.getPrototypeOf(kind)) types.push(kind.constructor.name);
-  // A compiler may have moved the line, so only the engine's own errors in a file that throws none count as crashes.
+  // A compiler may have moved the line, so a crash is an error in the engine's own words that the file never names.
   const source = existsSync(last.file) ? readFileSync(last.file, "utf8") : "";
-  const isOfTheEngine = ["TypeError", "RangeError", "ReferenceError"].includes(error.name);
+  const isOfTheEngine = ["TypeError", "RangeError", "ReferenceError"].includes(error.name) && CRASH.test(error.message);
   const observation = {
     types,
     origin: require("./session.cjs").pathOf(last.file),
-    is_deliberate: !isOfTheEngine || source.includes(`${error.name}(`),
+    is_deliberate: !isOfTheEngine || source.includes(error.name),
     is_assertion: "matcherResult" in error || types.includes("AssertionError"),
   };
   writeSync(log, `${stringify({ raised: observation })}\n`);
