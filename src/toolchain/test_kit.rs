@@ -14,8 +14,8 @@ pub type Variables = Vec<(String, String)>;
 pub type Runner<'a> = &'a dyn Fn(&str, Variables) -> Result<TestRun>;
 
 pub trait TestKit {
-    /// The tag of a fenced block in this language.
-    fn language(&self) -> &'static str;
+    /// The tags that a fenced block in this language may have. A prompt asks for the first.
+    fn block_tags(&self) -> &'static [&'static str];
     /// How to write the file, for a prompt.
     fn guidance(&self, placement: &Placement) -> String;
     /// The lines of a file that need what only greenkeep's runs provide, each with the reason.

@@ -48,7 +48,7 @@ pub fn patch(task: &Task, bug: &Bug) -> Result<Patch> {
     };
 
     let answer = ask(TEST_WRITER, &file)?;
-    let text = tests.kit.tidy(tests.path, &fenced_block(&answer.value, tests.kit.language())?)?;
+    let text = tests.kit.tidy(tests.path, &fenced_block(&answer.value, tests.kit.block_tags())?)?;
     let shown = match test_file::complaints(tests, &text)? {
         complaints if complaints.is_empty() => reproduce(tests, bug, &text)?,
         complaints => OnOldCode::ShowsNothing(format!(

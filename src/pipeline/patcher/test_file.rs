@@ -64,7 +64,7 @@ pub fn instructions(task: &Task, tests: NewTests) -> Result<String> {
     let values = [
         ("place", &*place),
         ("lines", &lines),
-        ("language", tests.kit.language()),
+        ("language", tests.kit.block_tags()[0]),
         ("guidance", guidance.trim_end()),
         ("style", &style),
     ];

@@ -23,8 +23,8 @@ pub fn listing(path: &str, source: &str, marked: &BTreeSet<u32>) -> String {
     quote(&format!("{path}, {}", text::count(lines.len(), "line")), &text)
 }
 
-/// The longest fenced block that is in this language, or names none.
-pub fn fenced_block(answer: &str, language: &str) -> Result<String, Unanswered> {
+/// The longest fenced block that has one of these tags, or none. A tag may be cut short.
+pub fn fenced_block(answer: &str, tags: &[&str]) -> Result<String, Unanswered> {
     let answer = answer.replace("\r\n", "\n");
     let mut blocks = Vec::new();
     let mut open = None::<String>;
@@ -32,13 +32,15 @@ pub fn fenced_block(answer: &str, language: &str) -> Result<String, Unanswered> 
         match event {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info))) => {
                 let tag = info.split_whitespace().next().unwrap_or_default().to_lowercase();
-                open = (language.starts_with(&tag) || tag.starts_with(language)).then(String::new);
+                let fits = |known: &&str| known.starts_with(&tag) || tag.starts_with(known);
+                open = tags.iter().any(fits).then(String::new);
             }
             Event::Text(text) => open.iter_mut().for_each(|block| block.push_str(&text)),
             Event::End(TagEnd::CodeBlock) => blocks.extend(open.take()),
             _ => {}
         }
     }
+    let language = tags.first().unwrap_or(&"code");
     let none = || {
         Unanswered(format!("the answer has no fenced `{language}` block: {}", text::one_line(&answer, 200)))
     };
@@ -53,8 +55,9 @@ mod tests {
     fn the_file_is_the_longest_block_of_its_language() {
         let answer =
             "Run:\r\n```sh\r\na long command line\r\n```\r\n```\r\nx\r\n```\r\n````Ru\r\na\r\n```\r\n````";
-        assert_eq!(fenced_block(answer, "rust").unwrap(), "a\n```\n");
-        assert!(fenced_block("I cannot.", "rust").unwrap_err().0.contains("I cannot."));
+        assert_eq!(fenced_block(answer, &["rust"]).unwrap(), "a\n```\n");
+        assert_eq!(fenced_block("```json\n[1]\n```\n```js\na\n```", &["javascript", "jsx"]).unwrap(), "a\n");
+        assert!(fenced_block("I cannot.", &["rust"]).unwrap_err().0.contains("I cannot."));
     }
 
     #[test]

@@ -45,10 +45,14 @@ it('labels', () => {
 });
 ";
 
+fn block(file: &str) -> Say {
+    Say::text(&format!("```js\n{file}```\n"))
+}
+
 fn outcome_of(repo: &Repo, replies: &[&str]) -> (Value, MessagesApi) {
     let api = MessagesApi::start();
     api.role("reviewer", [Say::review(true, "These pin what the code is meant to do.")]);
-    api.role("test writer", replies.iter().map(|file| Say::text(&format!("```\n{file}```\n"))));
+    api.role("test writer", replies.iter().map(|file| block(file)));
     let outcome = with_node().claude(&api).report(&[repo.path(), "--only=untested"])["outcomes"][0].take();
     (outcome, api)
 }
@@ -148,7 +152,7 @@ impl Style {
                 "skeptic",
                 [Say::structured(json!({"rulings": [{"claim": 1, "reason": "Traced.", "refuted": false}]}))],
             )
-            .role("test writer", [Say::code(&self.file("initial", "words", "initial(' ')", "''"))])
+            .role("test writer", [block(&self.file("initial", "words", "initial(' ')", "''"))])
             .role("patcher", [Say::patch("src/words.js", old, new)])
             .role("reviewer", [Say::review(true, "It fixes the bug.")]);
         let config = format!("repos = [{{ path = {:?}, hunt = true }}]", repo.path());

@@ -59,7 +59,7 @@ pub fn patch(task: &Task, uncovered: &UncoveredCode) -> Result<Patch> {
     let plan = plan::make(task, &prompt)?;
     let request = Request::new(TEST_WRITER, prompt + &plan.text);
     let answer = task.context.models.ask(&request, checkout.root(), &workspace.trail)?;
-    let written = fenced_block(&answer.value, tests.kit.language())?;
+    let written = fenced_block(&answer.value, tests.kit.block_tags())?;
     if !fits(tests, &written)? {
         tests = own_file;
     }

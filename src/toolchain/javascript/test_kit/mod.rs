@@ -87,9 +87,13 @@ impl Kit {
 }
 
 impl TestKit for Kit {
-    fn language(&self) -> &'static str {
+    fn block_tags(&self) -> &'static [&'static str] {
         let files = self.javascript.own_files().unwrap_or_default();
-        if files.iter().any(|path| path.ends_with("tsconfig.json")) { "typescript" } else { "javascript" }
+        if files.iter().any(|path| path.ends_with("tsconfig.json")) {
+            &["typescript", "tsx", "javascript", "jsx"]
+        } else {
+            &["javascript", "jsx", "typescript", "tsx"]
+        }
     }
 
     fn guidance(&self, placement: &Placement) -> String {

@@ -27,8 +27,8 @@ const SET_THE_PATH: &str = "- Set `sys.path` as the test file below does, and co
 const KEEP_THE_PATH: &str = "- Do not touch `sys.path`.\n";
 
 impl TestKit for Python {
-    fn language(&self) -> &'static str {
-        "python"
+    fn block_tags(&self) -> &'static [&'static str] {
+        &["python"]
     }
 
     fn guidance(&self, placement: &Placement) -> String {
