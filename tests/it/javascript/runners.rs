@@ -167,7 +167,5 @@ fn slow_a_snapshot_is_never_written_and_a_change_to_one_is_rejected() {
     };
     let dearer = ("fees.js", "return 5", "return 6");
     gate(&[dearer]).exits(3).says("test/fees.test.js::flat fails");
-    let report = gate(&[dearer, (snapshot, "5", "6")]).exits(3).stdout;
-    let is_the_reason = |line: &str| line.contains("frozen-tests") && line.contains(snapshot);
-    assert!(report.lines().any(is_the_reason), "{report}");
+    gate(&[dearer, (snapshot, "5", "6")]).exits(3).says("test/fees.test.js.snapshot is not source code");
 }
