@@ -69,7 +69,7 @@ enum Command {
     Doctor,
     /// Serve the dashboard on 127.0.0.1
     Ui(ui::UiArgs),
-    /// Show today's budget, what needs you, and each repository's last run
+    /// Show what needs you, what merged, and each repository's next step
     Status,
     /// Try a finding again after greenkeep gave up on it, or you declined or ignored it
     Retry(retry::RetryArgs),

@@ -46,6 +46,8 @@ pub fn ignore(args: &IgnoreArgs, global: &Global) -> Result<Exit> {
     let state = State::open(&Paths::discover()?.database())?;
     let id = state.ignore(&args.id, until.map(|until| until.timestamp()))?;
     let span = args.until.map(|day| format!(" until {day}")).unwrap_or_default();
-    let words = format!("{id} is ignored{span}. `greenkeep retry {id}` takes that back.");
+    let fate =
+        state.open_pull_for(&id)?.map(|pull| format!("\n{}", pull.fate_if_ignored())).unwrap_or_default();
+    let words = format!("{id} is ignored{span}. `greenkeep retry {id}` takes that back.{fate}");
     output::answer(global, &json!({"id": id, "until": args.until}), &words)
 }

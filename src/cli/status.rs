@@ -6,8 +6,11 @@ use jiff::Timestamp;
 
 use super::{Exit, Global, output};
 use crate::base::text;
-use crate::fleet::{Budget, Item, Overview, RepoStatus};
+use crate::fleet::{Budget, Line, MERGED, Overview, RECENT_DAYS, RepoStatus, Section};
 use crate::state::State;
+
+/// More would push the repositories off the screen.
+const MOST_MERGES: usize = 5;
 
 pub fn status(global: &Global) -> Result<Exit> {
     let run = global.load()?;
@@ -18,52 +21,49 @@ pub fn status(global: &Global) -> Result<Exit> {
 }
 
 fn describe(overview: &Overview) -> String {
-    let item = |item: &Item| {
-        let name =
-            if item.repo.is_empty() { String::new() } else { format!("{}: ", overview.name(&item.repo)) };
-        let url = item.url.as_ref().map(|url| format!("{:14}{url}\n", "")).unwrap_or_default();
-        format!("{}  {name}{}\n{url}", item.id, text::one_line(&item.summary(), 400))
-    };
-    let mut problems = String::new();
-    for problem in &overview.problems {
-        problems += &format!("{}: {}\n", overview.names(problem), text::one_line(&problem.detail, 300));
-    }
-    let mut unchecked = String::new();
-    for repo in overview.unchecked() {
-        for sentence in &repo.unchecked {
-            unchecked += &format!("{}: {}\n", repo.known.name, text::one_line(sentence, 300));
-        }
-    }
-    let paused = overview.paused.iter().map(|why| format!("{why}\nRun `greenkeep resume` to go on.\n"));
+    let mut sections = overview.sections();
+    sections.push(Section::new("Ignored", overview.ignored.iter().map(Line::from)));
+    sections.push(Section::new("Repositories", overview.repos.iter().map(repo)));
+
     let mut words = format!("{}\n", style(overview.headline()).bold());
-    for (title, lines) in [
-        ("Vulnerable", overview.vulnerable.iter().map(item).collect()),
-        ("Paused", paused.collect()),
-        ("Problems", problems),
-        ("Needs you", overview.waiting().map(item).collect()),
-        ("Not checked", unchecked),
-        ("Waiting for checks", overview.in_flight.iter().map(item).collect()),
-        ("Ignored", overview.ignored.iter().map(item).collect()),
-        ("Repositories", overview.repos.iter().map(repo).collect()),
-    ] {
-        if !lines.is_empty() {
-            words += &format!("\n{}\n{}", style(title).bold(), output::indented(&text::printable(&lines), 2));
+    for Section { title, lines } in sections.iter().filter(|section| !section.lines.is_empty()) {
+        let (title, shown) = match *title {
+            MERGED => (format!("{title} in the last {RECENT_DAYS} days"), lines.len().min(MOST_MERGES)),
+            _ => (title.to_string(), lines.len()),
+        };
+        words += &format!("\n{}\n", style(title).bold());
+        for line in &lines[..shown] {
+            words += &entry(overview, line);
+        }
+        if shown < lines.len() {
+            words += &format!("  and {} more; `greenkeep status --json` lists all\n", lines.len() - shown);
         }
     }
     words += &format!("\n{}\n", overview.budget_line());
-    if overview.repos.iter().all(|repo| repo.last_visit.is_none()) {
-        words += "No run with --push has been recorded yet.\n";
+    if overview.repos.is_empty() {
+        words += "To add a repository, run `greenkeep init` in its checkout.\n";
+    } else if overview.repos.iter().all(|repo| repo.last_visit.is_none()) {
+        words += "Only runs with `--push` are recorded, and there has been none yet.\n";
     }
     words
 }
 
-fn repo(repo: &RepoStatus) -> String {
+fn entry(overview: &Overview, line: &Line) -> String {
+    let id = line.id.map(|id| format!(" [{}]", text::printable(id))).unwrap_or_default();
+    let mut words = format!("  {}{}\n", text::printable(&overview.words(line)), style(id).dim());
+    for detail in line.note.as_deref().into_iter().chain(line.url) {
+        words += &format!("    {}\n", style(text::printable(detail)).dim());
+    }
+    words
+}
+
+fn repo(repo: &RepoStatus) -> Line<'_> {
     let local =
         |at: Timestamp| at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
     let mut parts = vec![repo.health.words().to_owned()];
-    parts.extend(repo.finding_count().map(|count| text::count(count, "finding")));
+    parts.extend(repo.finding_count().map(|_| repo.backlog.count_with_trend()));
     parts.extend(repo.last_visit.as_ref().map(|visit| format!("last run {}", local(visit.finished_at))));
     parts.extend(repo.known.merged_at.map(|at| format!("last merge {}", local(at))));
     parts.extend(repo.rests_until().map(|until| format!("rests until {}", local(until))));
-    format!("{}: {}\n", repo.known.name, parts.join("; "))
+    Line::of_repo(repo, parts.join("; "))
 }

@@ -25,7 +25,6 @@ impl Chart<'_> {
         self.frame((0.0, top), &values.iter().copied().map(Some).collect::<Vec<_>>(), &bars)
     }
 
-    /// For percentages.
     pub fn line(&self, values: &[Option<f64>]) -> Markup {
         self.frame(scale(values), values, &trace(values))
     }

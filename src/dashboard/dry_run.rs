@@ -41,7 +41,7 @@ impl DryRuns {
     pub fn start(&self, args: Vec<OsString>) -> Result<()> {
         let mut slot = self.slot();
         if slot.as_ref().is_some_and(|run| run.progress.running) {
-            return Err(usage("a dry run is at work already", "wait for it, or stop it"));
+            return Err(usage("a dry run is already in progress", "wait for it, or stop it"));
         }
         let log = tempfile::NamedTempFile::new()?.into_temp_path();
         let command = Cmd::new(std::env::current_exe()?).pass(Pass::Named(&["*"])).args(args).print_to(&log);

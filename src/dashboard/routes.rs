@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
+use axum::extract::rejection::{FormRejection, QueryRejection};
 use axum::extract::{DefaultBodyLimit, Form, Query, State as Shared};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
@@ -34,6 +35,8 @@ struct Fields {
     until: String,
     reason: String,
     repo: String,
+    /// A hash of the reason for the pause that the page showed.
+    seen: String,
 }
 
 pub fn all(dashboard: &Arc<Dashboard>) -> Router {
@@ -66,22 +69,42 @@ fn asset(kind: &'static str, text: &'static str) -> Route {
 
 /// `make` gives `None` for what does not exist.
 fn page(make: fn(&View, &Asked) -> Result<Option<Page>>) -> Route {
-    get(async move |Shared(dashboard): Shared<Arc<Dashboard>>, Query(asked): Query<Asked>| {
-        blocking(move || {
-            let (status, page) = match View::open(&dashboard).and_then(|view| make(&view, &asked)) {
-                Ok(Some(page)) => (StatusCode::OK, page),
-                Ok(None) => (StatusCode::NOT_FOUND, pages::missing()),
-                Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, pages::broken(&Trouble::from(&error))),
-            };
-            (status, Html(page.render(pause::reason(&dashboard.paths).as_deref()))).into_response()
-        })
-        .await
-    })
+    get(
+        async move |Shared(dashboard): Shared<Arc<Dashboard>>,
+                    query: Result<Query<Asked>, QueryRejection>| {
+            blocking(move || {
+                let made = View::open(&dashboard).map(|view| match query {
+                    Ok(Query(asked)) => make(&view, &asked),
+                    Err(_) => Err(usage("the part after `?` cannot be read", "give each field only once")),
+                });
+                let (status, page) = match made {
+                    Ok(Ok(Some(page))) => (StatusCode::OK, page),
+                    Ok(Ok(None)) => (StatusCode::NOT_FOUND, pages::missing()),
+                    Ok(Err(error)) if error.is_usage() => (
+                        StatusCode::BAD_REQUEST,
+                        pages::error("This address does not work", &Trouble::from(&error)),
+                    ),
+                    Ok(Err(error)) | Err(error) => (
+                        StatusCode::INTERNAL_SERVER_ERROR,
+                        pages::error("greenkeep cannot read its files", &Trouble::from(&error)),
+                    ),
+                };
+                (status, Html(page.render(pause::reason(&dashboard.paths).as_deref()))).into_response()
+            })
+            .await
+        },
+    )
 }
 
 /// `act` says what it did.
 fn action(act: fn(&Dashboard, &Fields) -> Result<String>) -> Route {
-    post(async move |Shared(dashboard): Shared<Arc<Dashboard>>, Form(fields): Form<Fields>| {
+    post(async move |Shared(dashboard): Shared<Arc<Dashboard>>, form: Result<Form<Fields>, FormRejection>| {
+        let Ok(Form(fields)) = form else {
+            return complaint(usage(
+                "the request is not a form that this action takes",
+                "docs/dashboard.md lists its fields",
+            ));
+        };
         blocking(move || act(&dashboard, &fields).map_or_else(complaint, IntoResponse::into_response)).await
     })
 }
@@ -102,14 +125,22 @@ fn pause_runs(dashboard: &Dashboard, fields: &Fields) -> Result<String> {
     Ok("Paused. Nothing is opened or merged until you resume.".to_owned())
 }
 
-fn resume_runs(dashboard: &Dashboard, _: &Fields) -> Result<String> {
+/// A run may have added to the reason since the page was made, for instance after a revert.
+fn resume_runs(dashboard: &Dashboard, fields: &Fields) -> Result<String> {
+    let is_unseen = |why: String| !fields.seen.is_empty() && fields.seen != text::short_hash([why]);
+    if pause::reason(&dashboard.paths).is_some_and(is_unseen) {
+        return Err(usage(
+            "greenkeep is still paused, because the reason has changed",
+            "read it, then resume",
+        ));
+    }
     pause::resume(&dashboard.paths)?;
     Ok("Resumed.".to_owned())
 }
 
 fn retry(dashboard: &Dashboard, fields: &Fields) -> Result<String> {
     let id = State::open(&dashboard.paths.database())?.retry(&fields.id)?;
-    Ok(format!("The next run takes up {id} again."))
+    Ok(format!("The next run looks at {id} again."))
 }
 
 fn ignore(dashboard: &Dashboard, fields: &Fields) -> Result<String> {
@@ -125,8 +156,11 @@ fn ignore(dashboard: &Dashboard, fields: &Fields) -> Result<String> {
             )
         }
     };
-    let id = State::open(&dashboard.paths.database())?.ignore(&fields.id, until)?;
-    Ok(format!("{id} is ignored."))
+    let state = State::open(&dashboard.paths.database())?;
+    let id = state.ignore(&fields.id, until)?;
+    let fate =
+        state.open_pull_for(&id)?.map(|pull| format!(" {}", pull.fate_if_ignored())).unwrap_or_default();
+    Ok(format!("{id} is ignored.{fate}"))
 }
 
 /// Only what the config lists can be run, so a request cannot choose a repository or an option.

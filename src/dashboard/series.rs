@@ -15,6 +15,7 @@ pub struct History {
     pub merges: Vec<f64>,
     pub usd: Vec<f64>,
     pub measured: Vec<Measured>,
+    debt: BTreeMap<String, BTreeMap<Date, usize>>,
 }
 
 pub fn local_day(at: Timestamp) -> Date {
@@ -35,8 +36,24 @@ impl History {
                 state.spending_since(repo, days[0])?.into_iter().map(|spending| (spending.day, spending.usd)),
             ),
             measured: state.coverage_since(repo, since)?,
+            debt: BTreeMap::new(),
             days,
         })
+    }
+
+    pub fn add_debt(&mut self, state: &State, repo: &str) -> Result<()> {
+        self.debt.insert(repo.to_owned(), state.debt(repo)?);
+        Ok(())
+    }
+
+    /// The open findings of one added repository, or of all. A day without a run keeps the last count.
+    pub fn debt(&self, repo: Option<&str>) -> Vec<Option<f64>> {
+        let sum_on = |day: &Date| {
+            let shown = self.debt.iter().filter(|(known, _)| repo.is_none_or(|repo| *known == repo));
+            let latest = shown.filter_map(|(_, counts)| counts.range(..=*day).next_back());
+            latest.map(|(_, count)| *count as f64).reduce(|sum, count| sum + count)
+        };
+        self.days.iter().map(sum_on).collect()
     }
 
     /// The mean of each repository's latest measurement, or one repository's own.
@@ -72,7 +89,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_day_without_a_run_keeps_each_repositorys_last_coverage() {
+    fn a_day_without_a_run_keeps_each_repositorys_last_coverage_and_debt() {
         let day = |day| jiff::civil::date(2026, 3, day);
         let measured =
             [("a", 2, 50.0), ("a", 2, 60.0), ("b", 4, 90.0)].map(|(repo, on, coverage)| Measured {
@@ -85,7 +102,11 @@ mod tests {
             merges: vec![],
             usd: vec![],
             measured: measured.into(),
+            debt: [("a".into(), [(day(2), 9), (day(4), 5)].into()), ("b".into(), [(day(3), 1)].into())]
+                .into(),
         };
+        assert_eq!(history.debt(None), [None, Some(9.0), Some(10.0), Some(6.0)]);
+        assert_eq!(history.debt(Some("b")), [None, None, Some(1.0), Some(1.0)]);
         assert_eq!(history.coverage(None), [None, Some(60.0), Some(60.0), Some(75.0)]);
         assert_eq!(history.coverage(Some("b")), [None, None, None, Some(90.0)]);
     }

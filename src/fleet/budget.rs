@@ -201,6 +201,7 @@ mod tests {
             status,
             reason: None,
             remedy: None,
+            proof: None,
             is_budgeted: true,
             opened_at: at,
             closed_at: (status == PullStatus::Merged).then_some(at),

@@ -1,5 +1,6 @@
-//! The one short message a day: vulnerabilities, merges, what needs you, what was not checked, who was quiet.
+//! The one short message a day: the summary, with only the merges and events that no earlier digest has named.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt;
 
@@ -8,7 +9,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::budget::Budget;
-use super::overview::{Item, Overview, Vulnerabilities};
+use super::overview::{Health, Line, Overview, RepoStatus, Section, Vulnerabilities};
 use super::schedule;
 use crate::base::failure::Failure;
 use crate::base::text;
@@ -20,57 +21,58 @@ use crate::state::{self, Event, EventKind, State};
 const TOLD_VULNERABILITIES: &str = "vulnerabilities told";
 const LAST_SENT: &str = "digest";
 const MOST_LINES: usize = 6;
-const LINE_WIDTH: usize = 200;
 
 pub(super) struct Digest {
-    pub day: Date,
+    day: Date,
     /// A repository is called quiet only if it was tended since then.
-    pub midnight: Timestamp,
-    pub events: Vec<Event>,
-    pub overview: Overview,
+    quiet_since: Timestamp,
+    /// Those that no digest has carried.
+    events: Vec<Event>,
+    overview: Overview,
 }
 
-/// One line of a section.
-struct Entry<'a> {
-    repos: Vec<&'a str>,
-    text: String,
-    url: Option<&'a str>,
-}
-
-/// What makes a run send a digest although today's has gone out.
+/// The kind of run that has ended, which decides whether a digest goes out.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Occasion {
-    /// The owner started the run.
-    Asked,
+    /// The owner named its repositories. Any news is sent, and that does not count as the day's digest.
+    Asked { started_at: Timestamp },
     /// It tended repositories that the day's first run could not. Any news is sent.
     CaughtUp,
-    /// Only a new problem or vulnerability is sent. Other news waits for tomorrow's digest.
+    /// Once the day's digest is out, only a new problem or vulnerability is sent. Other news waits for tomorrow.
     Routine,
 }
 
+impl Occasion {
+    pub(super) fn calls_for_digest(self, events: &[Event], is_first_today: bool) -> bool {
+        use EventKind::*;
+        let has = |kinds: &[EventKind]| events.iter().any(|event| kinds.contains(&event.kind));
+        has(&[Problem, Outage, Reverted])
+            || match self {
+                Self::Asked { .. } => has(&[Merged, Proposed, Parked, Declined, Rested, Note]),
+                Self::CaughtUp => is_first_today || has(&[Merged, Proposed, Parked]),
+                Self::Routine => is_first_today,
+            }
+    }
+}
+
 pub fn send(run: &Run, budget: &Budget, occasion: Occasion) -> Result<()> {
-    use EventKind::*;
     let Run { paths, config, secrets, state, .. } = run;
     let day = state::today();
     let events = state.untold_events()?;
     let vulnerable: BTreeSet<String> =
         Vulnerabilities::read(state)?.stuck.into_iter().map(|item| item.id).collect();
     let told = state.recall(State::FLEET, TOLD_VULNERABILITIES)?.unwrap_or_default();
-    let has = |kinds: &[EventKind]| events.iter().any(|event| kinds.contains(&event.kind));
-    let is_wanted = occasion == Occasion::Asked
-        || state.recall(State::FLEET, LAST_SENT)? != Some(day)
-        || !vulnerable.is_subset(&told)
-        || has(&[Problem, Outage, Reverted])
-        || occasion == Occasion::CaughtUp && has(&[Merged, Proposed, Parked]);
-    if !is_wanted {
+    let is_first_today = state.recall(State::FLEET, LAST_SENT)? != Some(day);
+    if vulnerable.is_subset(&told) && !occasion.calls_for_digest(&events, is_first_today) {
         return Ok(());
     }
-    let midnight = schedule::start_of_day(&jiff::ZonedDateTime::now());
-    let digest = Digest { day, midnight, events, overview: Overview::read(paths, config, state, budget)? };
+    let digest = Digest::new(Overview::read(paths, config, state, budget)?, events, occasion);
     if notify::send(paths, secrets, &digest.to_string()) {
         state.mark_told(digest.events.len())?;
-        state.remember(State::FLEET, LAST_SENT, &day)?;
         state.remember(State::FLEET, TOLD_VULNERABILITIES, &vulnerable)?;
+        if !matches!(occasion, Occasion::Asked { .. }) {
+            state.remember(State::FLEET, LAST_SENT, &day)?;
+        }
     }
     Ok(())
 }
@@ -90,55 +92,56 @@ pub fn send_failure(paths: &Paths, error: &anyhow::Error) {
 }
 
 impl Digest {
-    fn news(&self, kinds: &[EventKind]) -> Vec<Entry<'_>> {
-        let events = self.events.iter().filter(|event| kinds.contains(&event.kind));
-        events.map(Entry::from).collect()
+    pub fn new(mut overview: Overview, events: Vec<Event>, occasion: Occasion) -> Self {
+        overview.merged.retain(|merge| {
+            events
+                .iter()
+                .any(|event| event.kind == EventKind::Merged && event.url.as_ref() == Some(&merge.url))
+        });
+        let quiet_since = match occasion {
+            Occasion::Asked { started_at } => started_at,
+            _ => schedule::start_of_day(&jiff::ZonedDateTime::now()),
+        };
+        Self { day: state::today(), quiet_since, events, overview }
     }
 
-    /// Those that arose since the last digest, and then those that still stand.
-    fn problems(&self) -> Vec<Entry<'_>> {
-        let mut entries = self.news(&[EventKind::Problem, EventKind::Outage]);
-        for problem in &self.overview.problems {
-            let mut repos: Vec<&str> = problem.repos.iter().map(String::as_str).collect();
-            for told in entries.iter().filter(|entry| entry.text == problem.detail) {
-                // An outage is told for all repositories at once.
-                repos.retain(|repo| !told.repos.is_empty() && !told.repos.contains(repo));
-            }
-            if !repos.is_empty() {
-                entries.push(Entry { repos, text: problem.detail.clone(), url: None });
+    fn news(&self, title: &'static str, kinds: &[EventKind]) -> Section<'_> {
+        // The summary has the problems that still stand.
+        let is_in_summary = |event: &Event| self.overview.problems.iter().any(|it| it.detail == event.text);
+        let events = self.events.iter().filter(|event| kinds.contains(&event.kind) && !is_in_summary(event));
+        let mut section = Section::new(title, events.map(Line::from));
+        section.lines.dedup();
+        section
+    }
+
+    /// The repositories in which one step would unblock the most come first.
+    fn backlogs(&self) -> Section<'_> {
+        let mut repos: Vec<&RepoStatus> = self.overview.repos.iter().collect();
+        repos.retain(|repo| repo.backlog.findings > 0 && repo.health != Health::Retired);
+        repos.sort_by_key(|repo| Reverse(repo.backlog.next_step.as_ref().map(|step| step.findings)));
+        Section::new(
+            "Findings",
+            repos.into_iter().map(|repo| Line::of_repo(repo, repo.backlog.count_with_trend())),
+        )
+    }
+
+    fn write_section(&self, f: &mut fmt::Formatter, Section { title, lines }: &Section) -> fmt::Result {
+        if lines.is_empty() {
+            return Ok(());
+        }
+        writeln!(f, "{title}:")?;
+        let shown = if lines.len() > MOST_LINES { MOST_LINES - 1 } else { lines.len() };
+        for line in &lines[..shown] {
+            let url = line.url.map(|url| format!(" {url}")).unwrap_or_default();
+            writeln!(f, "- {}{url}", self.overview.words(line))?;
+            if let Some(note) = &line.note {
+                writeln!(f, "  {note}")?;
             }
         }
-        entries
-    }
-
-    /// Repositories with the same gaps share a line.
-    fn unchecked(&self) -> Vec<Entry<'_>> {
-        let mut entries: Vec<Entry> = Vec::new();
-        for repo in self.overview.unchecked() {
-            let text = repo.unchecked.join("; ");
-            match entries.iter_mut().find(|entry| entry.text == text) {
-                Some(entry) => entry.repos.push(&repo.known.repo),
-                None => entries.push(Entry { repos: vec![&repo.known.repo], text, url: None }),
-            }
+        match lines.len() - shown {
+            0 => Ok(()),
+            more => writeln!(f, "- and {more} more; see `greenkeep status`"),
         }
-        entries
-    }
-
-    fn line(&self, entry: &Entry) -> String {
-        let names = text::list(entry.repos.iter().map(|repo| self.overview.name(repo)), 4);
-        let names = if names.is_empty() { names } else { format!("{names}: ") };
-        let url = entry.url.map(|url| format!(" {url}")).unwrap_or_default();
-        format!("- {names}{}{url}", text::one_line(&entry.text, LINE_WIDTH))
-    }
-
-    fn write_section(&self, f: &mut fmt::Formatter, title: &str, entries: &[Entry]) -> fmt::Result {
-        let mut lines: Vec<String> = entries.iter().map(|entry| self.line(entry)).collect();
-        lines.dedup();
-        if lines.len() > MOST_LINES {
-            let more = lines.split_off(MOST_LINES - 1).len();
-            lines.push(format!("- and {more} more; see `greenkeep status`"));
-        }
-        if lines.is_empty() { Ok(()) } else { writeln!(f, "{title}:\n{}", lines.join("\n")) }
     }
 }
 
@@ -146,31 +149,23 @@ impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         use EventKind::*;
         let overview = &self.overview;
-        writeln!(f, "greenkeep, {}", self.day.strftime("%a %-d %b"))?;
-        let vulnerable: Vec<Entry> = overview.vulnerable.iter().rev().map(Entry::from).collect();
-        self.write_section(f, "Vulnerable", &vulnerable)?;
-        if let Some(why) = &overview.paused {
-            writeln!(f, "Paused: {why}\nRun `greenkeep resume` to go on.")?;
-        }
-        let sections = [
-            ("Merged", self.news(&[Merged])),
-            ("Needs you", overview.waiting().rev().map(Entry::from).collect()),
-            ("Waiting for checks", overview.in_flight.iter().rev().map(Entry::from).collect()),
-            ("Problems", self.problems()),
-            ("Reverted", self.news(&[Reverted])),
-            ("Declined", self.news(&[Declined])),
-            ("Not checked", self.unchecked()),
-            ("Notes", self.news(&[Rested, Note])),
-        ];
-        let mut heard_of = BTreeSet::new();
-        for (title, entries) in &sections {
-            self.write_section(f, title, entries)?;
-            heard_of.extend(entries.iter().flat_map(|entry| entry.repos.iter().copied()));
+        writeln!(f, "greenkeep, {}: {}", self.day.strftime("%a %-d %b"), overview.headline())?;
+        let mut sections = overview.sections();
+        sections.extend([
+            self.news("Earlier problems", &[Problem, Outage]),
+            self.news("Reverted", &[Reverted]),
+            self.news("Declined", &[Declined]),
+            self.news("Notes", &[Rested, Note]),
+        ]);
+        let lines = sections.iter().flat_map(|section| &section.lines);
+        let heard_of: BTreeSet<&str> = lines.flat_map(|line| line.repos.iter().copied()).collect();
+        for section in sections.iter().chain([&self.backlogs()]) {
+            self.write_section(f, section)?;
         }
         write!(f, "{}", overview.budget_line())?;
         let quiet = overview.repos.iter().filter(|repo| {
             repo.is_clear()
-                && repo.known.tended_at >= Some(self.midnight)
+                && repo.known.tended_at >= Some(self.quiet_since)
                 && !heard_of.contains(repo.known.repo.as_str())
         });
         match text::list(quiet.map(|repo| &repo.known.name), 20) {
@@ -180,18 +175,13 @@ impl fmt::Display for Digest {
     }
 }
 
-impl<'a> From<&'a Item> for Entry<'a> {
-    fn from(item: &'a Item) -> Self {
-        Self { repos: vec![&item.repo], text: item.summary(), url: item.url.as_deref() }
-    }
-}
-
-impl<'a> From<&'a Event> for Entry<'a> {
+impl<'a> From<&'a Event> for Line<'a> {
     fn from(event: &'a Event) -> Self {
         Self {
             repos: Vec::from_iter(event.repo.as_deref()),
             text: event.text.clone(),
             url: event.url.as_deref(),
+            ..Self::default()
         }
     }
 }

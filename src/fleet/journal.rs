@@ -11,7 +11,7 @@ use crate::pipeline::baseline::Summary;
 use crate::pipeline::report::{RepoReport, Trouble};
 use crate::pipeline::run::Run;
 use crate::state::pause::Halted;
-use crate::state::{self, Event, EventKind, Search, State, Tally, Visit, VisitResult};
+use crate::state::{self, Event, EventKind, Search, Searches, State, Tally, Visit, VisitResult};
 use crate::work::{Ending, Finding, Kind, WhyNot};
 
 pub fn record(run: &Run, member: &Member, report: &RepoReport, run_at: Timestamp) -> Result<()> {
@@ -21,14 +21,21 @@ pub fn record(run: &Run, member: &Member, report: &RepoReport, run_at: Timestamp
         tell_trouble(state, repo, trouble)?;
     }
     record_findings(state, repo, report)?;
-    // A look at a waiting pull request is no visit.
-    if report.head.is_none() && report.error.is_none() {
-        return Ok(());
-    }
     for outcome in report.outcomes.iter().flatten().filter(|outcome| outcome.result == Ending::Merged) {
         for finding in outcome.batch.findings() {
             state.mark_gone(&finding.id)?;
         }
+    }
+    let was_in_config = run.config.repos.iter().any(|listed| listed.path == member.settings.path);
+    let searches = Searches { was_in_config, ..state.searches(repo)? };
+    state.save_searches(repo, &searches)?;
+    // Until a run has looked for what tools find, a count of zero would mean nothing.
+    if searches.kinds.keys().any(|kind| kind.rules().is_always_found) {
+        state.record_debt(repo, state::today())?;
+    }
+    // A look at a waiting pull request is no visit.
+    if report.head.is_none() && report.error.is_none() {
+        return Ok(());
     }
     let mut tally = BTreeMap::<Kind, Tally>::new();
     for finding in &report.findings {

@@ -22,7 +22,10 @@ mod visits;
 
 pub use budget::Budget;
 pub use digest::send_failure;
-pub use overview::{Health, Item, LONGEST_SILENCE, Overview, RepoStatus};
+pub use overview::{
+    Health, Item, ItemSource, LONGEST_SILENCE, Line, MERGED, Merge, Overview, Phase, Problem, RECENT_DAYS,
+    RepoStatus, Section, Standing, Standings,
+};
 pub use parallel::tend;
 pub use round::{Idle, push};
 pub use shard::Shard;

@@ -55,7 +55,7 @@ pub fn push(
         roster::keep_due(run, &mut members)?;
     }
     let occasion = if !is_scheduled {
-        Occasion::Asked
+        Occasion::Asked { started_at: state::now() }
     } else if members.iter().any(|member| member.is_due) && !run.config.is_boosted() {
         Occasion::CaughtUp
     } else {

@@ -29,6 +29,11 @@ impl State {
         self.select(sql, json!({"repo": repo}))
     }
 
+    /// Those that are no longer found, of every repository, newest first.
+    pub fn gone_findings(&self) -> Result<Vec<KnownFinding>> {
+        self.select("SELECT * FROM findings WHERE gone_at IS NOT NULL ORDER BY gone_at DESC", ())
+    }
+
     /// Of every repository, oldest first.
     pub fn present_findings_of(&self, kind: Kind) -> Result<Vec<KnownFinding>> {
         let sql =
@@ -55,6 +60,20 @@ impl State {
         Ok(pulls)
     }
 
+    /// Newest first. A merge is untold until a digest has carried it.
+    pub fn merged_since_or_untold(&self, since: Timestamp) -> Result<Vec<KnownPull>> {
+        let sql = "SELECT * FROM pulls
+                   WHERE status = 'merged'
+                     AND (unixepoch(closed_at) >= :since
+                          OR url IN (SELECT url FROM events WHERE kind = 'merged' AND NOT is_told))
+                   ORDER BY closed_at DESC, number DESC, repo";
+        self.select(sql, json!({"since": since.as_second()}))
+    }
+
+    pub fn reverted_pulls(&self) -> Result<Vec<KnownPull>> {
+        self.select("SELECT * FROM pulls WHERE reverted_by IS NOT NULL", ())
+    }
+
     /// Newest first.
     pub fn recent_attempts(&self, repo: Option<&str>, most: usize) -> Result<Vec<Attempt>> {
         let sql = "SELECT * FROM attempts WHERE :repo IS NULL OR repo = :repo ORDER BY id DESC LIMIT :most";
@@ -64,6 +83,15 @@ impl State {
     /// Newest first.
     pub fn recent_events(&self, repo: Option<&str>, most: usize) -> Result<Vec<Event>> {
         let sql = "SELECT * FROM events WHERE :repo IS NULL OR repo = :repo ORDER BY id DESC LIMIT :most";
+        self.select(sql, json!({"repo": repo, "most": most}))
+    }
+
+    /// Like [`Self::recent_events`], without the steps of an ordinary merge and without the owner's own commands.
+    pub fn recent_news(&self, repo: Option<&str>, most: usize) -> Result<Vec<Event>> {
+        let sql = "SELECT * FROM events
+                   WHERE (:repo IS NULL OR repo = :repo)
+                     AND kind NOT IN ('opened', 'merged', 'paused', 'resumed', 'retried', 'ignored')
+                   ORDER BY id DESC LIMIT :most";
         self.select(sql, json!({"repo": repo, "most": most}))
     }
 

@@ -174,11 +174,13 @@ impl State {
             let row = json!({"id": id, "repo": repo, "at": super::now(), "none": []});
             execute(connection, "DELETE FROM holds WHERE finding = :id", &row)?;
             execute(connection, "INSERT OR REPLACE INTO strikes VALUES (:id, :none, :at)", &row)?;
-            execute(connection, "UPDATE findings SET why_not = NULL, remedy = NULL WHERE id = :id", &row)?;
             let wake =
                 "UPDATE repos SET tended_at = NULL, rests_until = NULL, rests_at = NULL WHERE repo = :repo";
             execute(connection, wake, &row).map(drop)
-        })
+        })?;
+        // Something else may still block it, which only a run can tell.
+        let remedy = Step::Wait.remedy("wait for that run, or start it now with `greenkeep --push`");
+        self.set_reason(id, "the next run looks at it again", remedy)
     }
 
     /// Leaves a finding alone, for good or until a time. Returns its whole id.

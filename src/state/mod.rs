@@ -2,6 +2,7 @@
 //!
 //! The tables are described in `migrations/`. Each file here adds the queries of one subject to [`State`].
 
+mod debt;
 mod events;
 mod findings;
 mod history;

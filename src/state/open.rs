@@ -17,6 +17,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001_initial.sql"),
     include_str!("migrations/002_batches.sql"),
     include_str!("migrations/003_remedies.sql"),
+    include_str!("migrations/004_proofs.sql"),
 ];
 
 #[derive(PartialEq)]
@@ -195,10 +196,11 @@ mod tests {
 
         let state = State::open(&file).unwrap();
         assert_is_readable(&state);
-        assert_eq!(contents(&file, &["members", "remedy", "step"]), values);
+        assert_eq!(contents(&file, &["members", "remedy", "step", "proof"]), values);
 
         let mut batch = state.open_pulls().unwrap().remove(0);
         batch.members = vec!["111111111111".to_owned(), "aaaaaaaaaaaa".to_owned()];
+        batch.proof = Some(crate::work::Proof::Exact);
         state.save_pull(&batch).unwrap();
         assert_eq!(state.pulls_for("aaaaaaaaaaaa").unwrap()[0], batch);
 
@@ -206,7 +208,7 @@ mod tests {
         let remedy = state.finding("dddd").unwrap().unwrap().remedy.unwrap();
         assert_eq!(remedy.text, "if you want the fix after all, run `greenkeep retry dddddddddddd`");
         state.retry("dddd").unwrap();
-        assert_eq!(state.finding("dddd").unwrap().unwrap().remedy, None);
+        assert_eq!(state.finding("dddd").unwrap().unwrap().remedy.unwrap().step, crate::work::Step::Wait);
     }
 
     #[test]

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::State;
-use crate::work::{Kind, Remedy, Verdict};
+use crate::work::{Kind, Proof, Remedy, Verdict};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -32,6 +32,8 @@ pub struct KnownPull {
     pub title: String,
     pub url: String,
     pub verdict: Verdict,
+    /// Why the gate let it merge. `None` if only a person may merge it, or has pushed to it.
+    pub proof: Option<Proof>,
     pub status: PullStatus,
     /// Why it needs a person, or was withdrawn.
     pub reason: Option<String>,
@@ -51,6 +53,17 @@ impl KnownPull {
     /// The ids of the findings that it fixes.
     pub fn findings(&self) -> &[String] {
         if self.members.is_empty() { std::slice::from_ref(&self.finding) } else { &self.members }
+    }
+
+    /// What the owner should know before ignoring one of the findings of an open pull request.
+    pub fn fate_if_ignored(&self) -> String {
+        match self.verdict {
+            Verdict::Merge => format!(
+                "The next run closes its pull request, {}, unless you have reviewed it or pushed to it.",
+                self.url
+            ),
+            _ => format!("Its pull request, {}, stays open until you close it.", self.url),
+        }
     }
 }
 
@@ -89,6 +102,11 @@ impl State {
             "SELECT * FROM pulls WHERE status IN ('in-flight', 'needs-person') ORDER BY opened_at",
             (),
         )
+    }
+
+    /// Of a finding or a batch.
+    pub fn open_pull_for(&self, id: &str) -> Result<Option<KnownPull>> {
+        Ok(self.pulls_for(id)?.into_iter().find(|pull| pull.closed_at.is_none()))
     }
 
     /// Of every repository, oldest first.

@@ -24,6 +24,8 @@ pub struct Searches {
     pub likely_crashes: BTreeSet<String>,
     /// The last run found a STOP file, and looked for nothing.
     pub is_stopped: bool,
+    /// The config listed the repository at its last run. If it no longer does, the owner has taken it out.
+    pub was_in_config: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

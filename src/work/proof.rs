@@ -21,6 +21,23 @@ pub enum Proof {
 }
 
 impl Proof {
+    /// For one line in a list of merges.
+    pub fn in_brief(self) -> &'static str {
+        match self {
+            Self::Exact => "the new code does exactly what the old did",
+            Self::KnownSafe => "it is a known safe rewrite, on lines that passing tests run",
+            Self::Tested => "the tests run the change, and catch the faults planted in it",
+            Self::Compared => "the old and the new code agree on generated inputs",
+            Self::TestsFirst => "tests that greenkeep added earlier pass before and after it",
+            Self::WithTests => "its new tests pass before and after the fix",
+            Self::Bump => "the tests load the new release, and none gets worse",
+            Self::NewTests => "it only adds tests, and they catch planted faults",
+            Self::Packaging => "no code changes, and the package still builds",
+            Self::Reproduced => "a new test fails without the fix and passes with it",
+            Self::ForReview | Self::Unprovable => "none, so a person must review it",
+        }
+    }
+
     /// For a reader who has not read the manual.
     pub fn in_words(self) -> &'static str {
         match self {

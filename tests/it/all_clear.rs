@@ -170,7 +170,7 @@ fn slow_status_and_the_digest_lead_with_a_vulnerability_and_a_narrow_run_clears_
     hosted.commit("main", "deploy/pins.txt", "alpha\n");
     greenkeep.run(&["--push", &hosted.url]).exits(0);
     assert_eq!(status(&greenkeep)["all_clear"], true);
-    assert!(world.take_messages().last().unwrap().contains("\nQuiet: clear"));
+    assert!(world.take_messages().is_empty(), "a run by hand with no news sends no digest");
 }
 
 #[test]

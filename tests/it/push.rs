@@ -68,7 +68,7 @@ fn from_cron_a_fix_is_merged_once_its_check_passes_and_a_revert_pauses_everythin
     let why = std::fs::read_to_string(greenkeep.home().join(".config/greenkeep/PAUSE")).unwrap();
     assert!(why.contains("F541") && why.contains("/pulls/2"), "{why}");
     let message = world.take_messages().concat();
-    assert!(message.contains("Paused: ") && message.contains("Merged:\n- flow"), "{message}");
+    assert!(message.contains("Paused:\n- ") && message.contains("Merged:\n- flow"), "{message}");
     world.greenkeep(&[&repo], NO_WAIT).run(&PUSH).exits(0).says("paused");
 
     greenkeep.run(&["resume"]).exits(0);

@@ -52,6 +52,12 @@ function showUnreachable() {
 
 const patience = () => ({ signal: AbortSignal.timeout(30000) });
 
+// Finds the same control in the next version of the page.
+function selectorOf(element) {
+  if (element.id) return `#${CSS.escape(element.id)}`;
+  if (element.matches("#live a")) return `#live a[href="${CSS.escape(element.getAttribute("href"))}"]`;
+}
+
 async function refresh() {
   const reply = await ask(location.href, patience());
   const text = await reply.text();
@@ -60,10 +66,10 @@ async function refresh() {
   if (!live) return say(text, true);
   if (reply.status === 401) page.getElementById("locked")?.removeAttribute("hidden");
   document.title = page.title;
-  const focused = document.activeElement?.id;
+  const focused = selectorOf(document.activeElement);
   if (live.isEqualNode(byId("live"))) return;
   byId("live").replaceWith(live);
-  if (focused) (byId(focused) ?? byId("main")).focus({ preventScroll: true });
+  if (focused) /** @type {HTMLElement} */ (document.querySelector(focused) ?? byId("main")).focus({ preventScroll: true });
 }
 
 /** @type {Record<number, string>} */
@@ -100,11 +106,10 @@ addEventListener("submit", async (event) => {
   try {
     const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
     const reply = await ask(form.action, { method: "POST", body });
-    if (!reply.ok) return say(await reply.text(), true);
-    if (form.dataset.then) return location.assign(form.dataset.then);
+    if (reply.ok && form.dataset.then) return location.assign(form.dataset.then);
     if (!form.closest(".toolbar")) await refresh();
     if (byId("log")) await showLog();
-    say(await reply.text());
+    say(await reply.text(), !reply.ok);
   } catch {
     sayUnreachable();
   }
@@ -112,7 +117,10 @@ addEventListener("submit", async (event) => {
 
 addEventListener("click", (event) => {
   const target = /** @type {HTMLElement} */ (event.target);
-  if (target.id === "theme") {
+  // By the second click of a double click, another row's button or a dialog may be under the pointer.
+  if (event.detail > 1 && target.closest("button:not(#theme)")) {
+    event.preventDefault();
+  } else if (target.id === "theme") {
     const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     localStorage.theme = root.dataset.theme = isDark ? "light" : "dark";
   } else if (target.dataset.opens) {
@@ -120,6 +128,7 @@ addEventListener("click", (event) => {
     dialog.querySelector("form")?.reset();
     const field = dialog.querySelector("[name=id]");
     if (target.dataset.finding && field instanceof HTMLInputElement) field.value = target.dataset.finding;
+    byId("ignore-warning").textContent = target.dataset.warning ?? "";
     dialog.showModal();
   } else if ("closes" in target.dataset) {
     target.closest("dialog")?.close();
@@ -151,7 +160,7 @@ addEventListener("hashchange", () => location.hash.startsWith("#token=") && unlo
 
 addEventListener("DOMContentLoaded", () => {
   unlock().catch(sayUnreachable);
-  const isInUse = () => document.querySelector("dialog[open], #live :focus-visible") || !getSelection()?.isCollapsed;
+  const isInUse = () => document.querySelector("dialog[open], #live :is(input, pre):focus") || !getSelection()?.isCollapsed;
   // A page that is in use is left as it is, but only while the dashboard answers.
   const update = () => (isInUse() ? ask("/icon.svg", { ...patience(), cache: "no-store" }) : refresh());
   const tick = () => document.hidden || byId("log") || update().catch(showUnreachable);

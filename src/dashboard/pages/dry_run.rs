@@ -10,7 +10,7 @@ pub fn dry_run(view: &View, _: &Asked) -> Result<Option<Page>> {
     let body = html! {
         div.heading {
             h1 { "Dry run" }
-            p.muted { "Finds, fixes and gates in a throwaway clone. Nothing is pushed or recorded; a model may be called." }
+            p.muted { "Shows what greenkeep would do, in a throwaway clone. Nothing is pushed or recorded, but a model may be called." }
         }
         div.toolbar {
             form method="post" action="/api/dry-run" {

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use maud::{Markup, html};
 
-use super::findings::{Standing, place};
+use super::findings::{self, place};
 use super::parts::{self, Tone};
-use super::{Asked, Page, View};
-use crate::state::{Attempt, PullStatus};
+use super::{Asked, Page, View, history};
+use crate::fleet::Merge;
+use crate::state::{Attempt, KnownPull, PullStatus};
 use crate::work::Verdict;
 
 const MAX_DIFF_LINES_SHOWN: usize = 2000;
@@ -22,12 +23,10 @@ pub fn finding(view: &View, asked: &Asked) -> Result<Option<Page>> {
         .map(|finding| (&finding.title, &finding.repo))
         .or(pulls.first().map(|pull| (&pull.title, &pull.repo)));
     let Some((title, repo)) = known else { return Ok(None) };
-    let holds = view.state.holds(Some(repo))?;
-    let open_pulls = view.state.open_pulls()?;
     let standing = finding
         .as_ref()
         .filter(|finding| finding.gone_at.is_none())
-        .map(|finding| Standing::of(finding, &holds, &open_pulls));
+        .map(|finding| view.standings.of(finding));
     let body = html! {
         div.heading {
             h1 { (parts::prose(title)) }
@@ -40,38 +39,47 @@ pub fn finding(view: &View, asked: &Asked) -> Result<Option<Page>> {
         ul.card.rows {
             @if let Some(standing) = &standing {
                 li {
-                    (parts::badge(standing.tone, &standing.word))
-                    div.what { (parts::prose(&standing.reason)) }
-                    div.actions { (standing.buttons(id)) }
+                    (findings::badge(standing))
+                    div.what { (parts::prose(&standing.reason)) (parts::remedy(standing.remedy.as_ref())) }
+                    div.actions { (findings::buttons(view, id, standing)) }
                 }
             } @else if pulls.is_empty() {
-                li { (parts::badge(Tone::Good, "gone")) div.what { "The last run did not find it any more." } }
+                li { (parts::badge(Tone::Plain, "gone")) div.what { "The last run no longer found it." } }
             }
-            @for pull in &pulls {
-                @let tone = if pull.status == PullStatus::Merged { Tone::Good } else { Tone::Plain };
-                li {
-                    (parts::badge(tone, &parts::word(&pull.status)))
-                    div.what {
-                        (parts::prose(&pull.title))
-                        p.muted {
-                            (parts::ago(pull.closed_at.unwrap_or(pull.opened_at)))
-                            @if let Some(commit) = &pull.reverted_by { " · reverted by " code { (commit) } }
-                        }
-                    }
-                    div.actions { (parts::outside_link(Some(&pull.url), &format!("Pull request {}", pull.number))) }
-                }
-            }
+            @for it in &pulls { (pull(it)) }
         }
-        @if attempts.is_empty() { h2 { "Attempts" } (parts::nothing("No attempt at it is on record.")) }
-        @for it in &attempts { (attempt(it)) }
+        @if attempts.is_empty() && pulls.is_empty() { h2 { "Attempts" } (parts::nothing("greenkeep has not tried to fix it yet.")) }
+        @for it in &attempts { (attempt(view, it)) }
     };
     Ok(Some(Page::new(title, body)))
 }
 
-fn attempt(attempt: &Attempt) -> Markup {
+fn pull(pull: &KnownPull) -> Markup {
+    let is_merged = pull.status == PullStatus::Merged;
+    let status = match pull.status {
+        PullStatus::InFlight | PullStatus::NeedsPerson => "open".to_owned(),
+        status => parts::word(&status),
+    };
+    html! {
+        li {
+            @if is_merged { (parts::merge_badge(pull.reverted_by.is_some())) } @else { (parts::badge(Tone::Plain, &status)) }
+            div.what {
+                (parts::prose(&pull.title))
+                p.muted {
+                    (parts::ago(pull.closed_at.unwrap_or(pull.opened_at)))
+                    @if is_merged { " · " (Merge::of(pull).evidence()) }
+                    @if let (PullStatus::Withdrawn, Some(reason)) = (pull.status, &pull.reason) { " · " (parts::prose(reason)) }
+                }
+            }
+            div.actions { (parts::outside_link(Some(&pull.url), &format!("Pull request {}", pull.number))) }
+        }
+    }
+}
+
+fn attempt(view: &View, attempt: &Attempt) -> Markup {
     html! {
         div.section {
-            h2 { "Attempt " (attempt.number) " " (parts::verdict(attempt.verdict)) }
+            h2 { "Attempt " (attempt.number) " " (history::attempt_badge(view, &attempt.finding, attempt.verdict)) }
             p.muted {
                 @if let Some(author) = &attempt.author { (author) " · " }
                 (parts::dollars(attempt.cost_usd)) " · " (parts::ago(attempt.at))

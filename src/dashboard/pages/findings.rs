@@ -1,59 +1,40 @@
-//! Lists of findings, each with the reason that it waits.
+//! Lists of findings, each with the reason that it waits and its remedy.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use maud::{Markup, html};
 
 use super::parts::{self, Tone};
 use super::{Asked, Page, View};
 use crate::base::text;
-use crate::state::{Cause, Hold, KnownFinding, KnownPull};
+use crate::fleet::{Phase, Standing};
+use crate::state::KnownFinding;
 
 const MAX_FINDINGS_SHOWN: usize = 200;
 
-/// Where a finding stands, and what a person can do about it.
-pub struct Standing {
-    pub tone: Tone,
-    pub word: String,
-    pub reason: String,
-    cause: Option<Cause>,
-    /// It is held because it may be a refused finding. Retry says that it is another.
-    is_successor: bool,
+pub fn badge(standing: &Standing) -> Markup {
+    let tone = match standing.phase {
+        Phase::Waiting if standing.is_blocked() => return parts::badge(Tone::Warn, "blocked"),
+        Phase::Parked | Phase::Reverted => Tone::Bad,
+        Phase::PullOpen => Tone::Warn,
+        Phase::Workable | Phase::Merged => Tone::Good,
+        Phase::Waiting | Phase::Declined | Phase::Ignored | Phase::Gone => Tone::Plain,
+    };
+    parts::badge(tone, standing.phase.words())
 }
 
-impl Standing {
-    /// `holds` and `open_pulls` may be of any findings.
-    pub fn of(finding: &KnownFinding, holds: &[Hold], open_pulls: &[KnownPull]) -> Self {
-        let hold = holds.iter().find(|hold| hold.finding == finding.id);
-        let pull = open_pulls.iter().find(|pull| pull.findings().contains(&finding.id));
-        let (tone, word, reason) = match (hold, pull, &finding.why_not) {
-            (Some(hold), ..) => {
-                let tone = if hold.cause == Cause::Parked { Tone::Bad } else { Tone::Plain };
-                let is_bump = hold.cause == Cause::WeakTests && finding.kind.is_bump();
-                let word = if is_bump { "unproven".into() } else { parts::word(&hold.cause) };
-                (tone, word, hold.reason.as_str())
-            }
-            (_, Some(pull), _) => {
-                (Tone::Warn, "open".into(), pull.reason.as_deref().unwrap_or("its pull request is open"))
-            }
-            (.., Some(why)) => (Tone::Plain, "waits".into(), why.as_str()),
-            _ => (Tone::Good, "workable".into(), "it waits for its turn and for room in the budget"),
-        };
-        let is_successor = holds.iter().any(|hold| hold.is_inherited_by(finding));
-        Self { tone, word, reason: reason.to_owned(), cause: hold.map(|hold| hold.cause), is_successor }
-    }
-
-    pub fn buttons(&self, id: &str) -> Markup {
-        html! {
-            @if self.cause.map_or(self.is_successor, |cause| cause != Cause::Reverted) { (parts::retry_button(id)) }
-            @if !matches!(self.cause, Some(Cause::Ignored | Cause::Reverted)) { (parts::ignore_button(id)) }
-        }
+pub fn buttons(view: &View, id: &str, standing: &Standing) -> Markup {
+    let label = if standing.phase == Phase::Ignored { "Stop ignoring" } else { "Retry" };
+    html! {
+        @if standing.can_retry { (parts::retry_button(id, label)) }
+        @if standing.phase < Phase::Ignored { (parts::ignore_button(view, id)) }
     }
 }
 
 pub fn findings(view: &View, asked: &Asked) -> Result<Option<Page>> {
     let body = html! {
         div.section {
-            div.heading { h1 { "Findings" } p.muted { "What the last runs found, and why each waits." } }
+            div.heading { h1 { "Findings" } p.muted { "What the last runs found, why each waits, and what would unblock it. A search also finds what is fixed." } }
             form role="search" action="/findings" {
                 input #search type="search" name="q" value=(asked.q) data-key="/" aria-label="Search the findings"
                     placeholder="Repository, rule, path, reason…";
@@ -71,26 +52,40 @@ pub fn place(finding: &KnownFinding) -> Markup {
     }
 }
 
-/// Those that hold every word of `search`.
+/// Whether every word is somewhere in the finding's row.
+fn matches(view: &View, finding: &KnownFinding, standing: &Standing, search: &str) -> bool {
+    let KnownFinding { id, repo, kind, rule, path, line, title, .. } = finding;
+    let Standing { phase, reason, remedy, .. } = standing;
+    let row = format!(
+        "{} {} {reason} {} {id} {} {kind} {rule} · {}:{} {title}",
+        phase.words(),
+        if standing.is_blocked() { "blocked" } else { "" },
+        remedy.as_ref().map_or("", |remedy| &remedy.text),
+        view.name(repo),
+        path.as_deref().unwrap_or_default(),
+        line.map(|line| line.to_string()).unwrap_or_default(),
+    );
+    // Text that is copied from a page has lost its backticks.
+    let plain = |words: &str| words.to_lowercase().replace('`', "");
+    let row = plain(&row);
+    plain(search).split_whitespace().all(|word| row.contains(word))
+}
+
+/// With no search, the open findings. A search also looks through those that are gone.
 pub fn list(view: &View, repo: Option<&str>, search: &str) -> Result<Markup> {
-    let holds = view.state.holds(repo)?;
-    let pulls = view.state.open_pulls()?;
-    let search = search.to_lowercase();
-    let mut rows: Vec<_> = view
-        .state
-        .present_findings(repo)?
-        .into_iter()
-        .map(|finding| (Standing::of(&finding, &holds, &pulls), finding))
-        .collect();
-    rows.retain(|(Standing { word, reason, .. }, KnownFinding { id, repo, kind, rule, path, title, .. })| {
-        let all = format!(
-            "{word} {reason} {id} {} {kind} {rule} {} {title}",
-            view.name(repo),
-            path.as_deref().unwrap_or("")
-        );
-        search.split_whitespace().all(|word| all.to_lowercase().contains(word))
-    });
-    rows.sort_by_key(|(standing, finding)| (standing.tone == Tone::Plain, standing.tone, finding.kind));
+    let search = search.trim();
+    let mut rows = Vec::new();
+    for known in view.repos.iter().filter(|known| repo.is_none_or(|repo| known.repo == repo)) {
+        let open = view.state.current_findings(&known.repo)?;
+        rows.extend(open.into_iter().map(|finding| (view.standings.of(&finding), finding)));
+    }
+    if !search.is_empty() {
+        let merged = view.state.merged_since(Timestamp::UNIX_EPOCH)?;
+        let gone = view.state.gone_findings()?;
+        rows.extend(gone.into_iter().map(|finding| (Standing::of_gone(&finding, &merged), finding)));
+    }
+    rows.retain(|(standing, finding)| matches(view, finding, standing, search));
+    rows.sort_by_key(|(standing, finding)| (standing.phase, finding.kind));
     if rows.is_empty() {
         return Ok(parts::nothing(if search.is_empty() {
             "No findings are recorded. The overview says whether everything was checked."
@@ -102,15 +97,16 @@ pub fn list(view: &View, repo: Option<&str>, search: &str) -> Result<Markup> {
         ul.card.rows {
             @for (standing, finding) in rows.iter().take(MAX_FINDINGS_SHOWN) {
                 li {
-                    (parts::badge(standing.tone, &standing.word))
+                    (badge(standing))
                     div.what {
                         a.title href=(parts::address("/finding", &finding.id)) { (parts::prose(&finding.title)) }
                         p.muted { @if repo.is_none() { (parts::repo_link(view, &finding.repo)) " · " } (place(finding)) }
-                        @if standing.reason != standing.word {
+                        @if standing.reason != standing.phase.words() {
                             p.reason { (parts::prose(&text::one_line(&standing.reason, 300))) }
                         }
+                        @if standing.phase != Phase::Ignored { (parts::remedy(standing.remedy.as_ref())) }
                     }
-                    div.actions { (standing.buttons(&finding.id)) }
+                    div.actions { (buttons(view, &finding.id, standing)) }
                 }
             }
         }
@@ -118,28 +114,4 @@ pub fn list(view: &View, repo: Option<&str>, search: &str) -> Result<Markup> {
             p.muted { (rows.len() - MAX_FINDINGS_SHOWN) " more are not shown. " a href="/findings" { "Search" } " to find one." }
         }
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::state::State;
-    use crate::work::{Finding, Kind, Subject, WhyNot};
-
-    #[test]
-    fn a_finding_that_may_be_a_refused_one_can_be_retried() {
-        let holds = [Hold::new("shop", "0123456789ab", Cause::Reverted, "reverted")];
-        let can_retry = |why_not| {
-            let state = State::in_memory();
-            let blank = Finding::new("shop", Kind::Outdated, "", &[], Subject::Package(None));
-            state.save_findings("shop", &[Finding { why_not: Some(why_not), ..blank }], &[]).unwrap();
-            let finding = &state.present_findings(None).unwrap()[0];
-            Standing::of(finding, &holds, &[]).buttons(&finding.id).into_string().contains("/api/retry")
-        };
-        assert!(can_retry(WhyNot::Unwanted(crate::work::Refusal {
-            reason: holds[0].reason_for_successor(),
-            retry: None
-        })));
-        assert!(!can_retry(WhyNot::RedBaseline));
-    }
 }

@@ -9,7 +9,9 @@ pub fn badge(health: Health) -> Markup {
     use Health::*;
     let tone = match health {
         Vulnerable | TestsFail | Problem => Tone::Bad,
-        Outage | NotTendedLately | Paused | FixUnderWay | PartlyChecked | Resting | NoTests => Tone::Warn,
+        Outage | NotTendedLately | Paused | FixUnderWay | PartlyChecked | Resting | NoTests | Blocked => {
+            Tone::Warn
+        }
         Disabled | Stopped | NotTendedYet | Retired => Tone::Plain,
         Healthy => Tone::Good,
     };

@@ -8,15 +8,18 @@ mod history;
 mod overview;
 mod parts;
 mod repo;
+mod summary;
 
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, html};
 use serde::Deserialize;
 
 use super::Dashboard;
+use crate::base::text;
 use crate::config::{Config, Paths};
+use crate::fleet::Standings;
 use crate::pipeline::report::Trouble;
-use crate::state::{KnownRepo, State};
+use crate::state::{KnownPull, KnownRepo, State};
 
 pub use dry_run::dry_run;
 pub use finding::finding;
@@ -39,6 +42,8 @@ pub struct View {
     config: Config,
     state: State,
     repos: Vec<KnownRepo>,
+    standings: Standings,
+    reverted: Vec<KnownPull>,
 }
 
 /// The query of every page.
@@ -46,7 +51,7 @@ pub struct View {
 #[serde(default)]
 pub struct Asked {
     id: String,
-    days: Option<u16>,
+    days: String,
     q: String,
 }
 
@@ -58,7 +63,14 @@ pub struct Page {
 impl View {
     pub(super) fn open(dashboard: &Dashboard) -> Result<Self> {
         let state = State::read_only(&dashboard.paths.database())?;
-        Ok(Self { paths: dashboard.paths.clone(), config: dashboard.config()?, repos: state.repos()?, state })
+        Ok(Self {
+            paths: dashboard.paths.clone(),
+            config: dashboard.config()?,
+            repos: state.repos()?,
+            standings: Standings::read(&state)?,
+            reverted: state.reverted_pulls()?,
+            state,
+        })
     }
 
     fn name<'a>(&'a self, repo: &'a str) -> &'a str {
@@ -114,6 +126,7 @@ impl Page {
             @if let Some(why) = paused {
                 form.banner method="post" action="/api/resume" {
                     p { strong { "Paused: " } (why) }
+                    input type="hidden" name="seen" value=(text::short_hash([why]));
                     button #pause .primary { "Resume" }
                 }
             }
@@ -139,17 +152,18 @@ fn dialogs() -> Markup {
         dialog #pause-dialog aria-labelledby="pause-title" {
             form method="post" action="/api/pause" {
                 h2 #pause-title { "Pause greenkeep" }
-                p.muted { "No run starts, and one that is at work changes nothing more." }
-                label { "Reason, if you like" input name="reason" maxlength="200" autocomplete="off"; }
+                p.muted { "No new run starts, and a run in progress opens and merges nothing more." }
+                label { "Reason (optional)" input name="reason" maxlength="200" autocomplete="off"; }
                 (buttons("Pause"))
             }
         }
         dialog #ignore-dialog aria-labelledby="ignore-title" {
             form method="post" action="/api/ignore" {
                 h2 #ignore-title { "Ignore this finding" }
-                p.muted { "Retry brings it back at any time." }
+                p.muted { "greenkeep leaves it alone. You can take that back on the Findings page." }
+                p #ignore-warning .callout.warn {}
                 input type="hidden" name="id";
-                label { "Until, or blank for good" input type="date" name="until"; }
+                label { "Until this day (leave blank for no end)" input type="date" name="until"; }
                 (buttons("Ignore"))
             }
         }
@@ -175,12 +189,13 @@ pub fn locked() -> Page {
     Page::new("Dashboard", body)
 }
 
-pub fn broken(trouble: &Trouble) -> Page {
+pub fn error(title: &str, trouble: &Trouble) -> Page {
     let body = html! {
         section.welcome {
-            h1 { "greenkeep cannot read its files" }
-            p.callout.bad { (trouble.message) }
-            @if let Some(hint) = &trouble.hint { p { (parts::prose(hint)) } }
+            h1 { (title) }
+            p.callout.bad { (parts::prose(&trouble.message)) }
+            @if let Some(hint) = &trouble.hint { p.remedy { (parts::prose(hint)) } }
+            p { a href="/" { "Back to the overview" } }
         }
     };
     Page::new("Error", body)

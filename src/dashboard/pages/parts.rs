@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::View;
 use crate::base::text;
-use crate::work::Verdict;
+use crate::work::{Remedy, Verdict};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tone {
@@ -28,6 +28,14 @@ pub fn verdict(verdict: Verdict) -> Markup {
         Verdict::Reject => Tone::Bad,
     };
     badge(tone, &verdict.to_string())
+}
+
+pub fn merge_badge(is_reverted: bool) -> Markup {
+    if is_reverted { badge(Tone::Bad, "reverted") } else { badge(Tone::Good, "merged") }
+}
+
+pub fn remedy(remedy: Option<&Remedy>) -> Markup {
+    html! { @if let Some(remedy) = remedy { p.remedy { (prose(&remedy.text)) } } }
 }
 
 /// The name that a value has in `--json`, with spaces for its dashes.
@@ -82,17 +90,22 @@ pub fn stat(name: &str, figure: &str, detail: Markup) -> Markup {
     html! { div.stat { dt { (name) } dd { strong { (figure) } span.muted { (detail) } } } }
 }
 
-pub fn retry_button(id: &str) -> Markup {
+pub fn retry_button(id: &str, label: &str) -> Markup {
     html! {
         form method="post" action="/api/retry" {
             input type="hidden" name="id" value=(id);
-            button id={ "retry-" (id) } { "Retry" }
+            button id={ "retry-" (id) } { (label) }
         }
     }
 }
 
-pub fn ignore_button(id: &str) -> Markup {
-    html! { button type="button" id={ "ignore-" (id) } data-opens="ignore-dialog" data-finding=(id) { "Ignore" } }
+pub fn ignore_button(view: &View, id: &str) -> Markup {
+    let warning = view.standings.open_pull(id).map(|pull| pull.fate_if_ignored());
+    html! {
+        button type="button" id={ "ignore-" (id) } data-opens="ignore-dialog" data-finding=(id) data-warning=[warning] {
+            "Ignore"
+        }
+    }
 }
 
 pub fn nothing(words: &str) -> Markup {

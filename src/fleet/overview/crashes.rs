@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::Item;
+use super::{Item, ItemSource};
 use crate::state::{KnownFinding, State};
-use crate::work::Kind;
+use crate::work::{Kind, Step};
 
 /// A file of Python 2 would otherwise bury all else that needs the owner.
 const MOST_PER_REPO: usize = 3;
@@ -33,7 +33,14 @@ fn item(crash: &KnownFinding) -> Item {
         repo: crash.repo.clone(),
         title: crash.title.clone(),
         reason: format!("a likely crash at {path}:{}", crash.line.unwrap_or(1)),
+        remedy: Some(
+            Step::FixByHand.remedy(format!(
+                "fix it by hand, or run `greenkeep ignore {}` if that code is fine",
+                crash.id
+            )),
+        ),
         url: None,
         since: crash.first_seen,
+        source: ItemSource::Finding,
     }
 }

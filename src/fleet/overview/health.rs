@@ -8,15 +8,17 @@ use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
+use super::backlog::Backlog;
+use super::standing::Standings;
 use crate::base::{mask, text};
-use crate::config::Config;
+use crate::config::{Config, STOP_FILE};
 use crate::git::Source;
-use crate::state::{KnownFinding, KnownRepo, Searches, State, Visit, VisitResult};
-use crate::work::Kind;
+use crate::state::{KnownRepo, Searches, State, Visit, VisitResult};
+use crate::work::{Kind, Remedy, Step};
 
 /// A repository is due once a day, so two days without a run mean that none fires.
 pub const LONGEST_SILENCE: SignedDuration = SignedDuration::from_hours(49);
-/// A repository that has left the config must not ask for attention for ever.
+/// A repository that was only ever named on the command line must not ask for attention for ever.
 const RETIRED_AFTER: SignedDuration = SignedDuration::from_hours(8 * 24);
 
 /// Worst first. Of several that apply, a repository has the first.
@@ -37,8 +39,10 @@ pub enum Health {
     PartlyChecked,
     Resting,
     NoTests,
+    /// Each of its findings waits for the owner.
+    Blocked,
     Healthy,
-    /// It has left the config, and no run has named it for a while.
+    /// It has left the config, or no run has named it for a while.
     Retired,
 }
 
@@ -48,21 +52,29 @@ pub struct RepoStatus {
     pub known: KnownRepo,
     pub last_visit: Option<Visit>,
     pub health: Health,
-    /// Of every kind, each as of the last run that looked for it.
-    pub findings: usize,
-    pub workable: usize,
+    #[serde(flatten)]
+    pub backlog: Backlog,
     /// One sentence for each thing that was not looked at, with the reason.
     pub unchecked: Vec<String>,
     /// What the owner must see to.
     #[serde(skip)]
-    pub(super) problems: Vec<(Health, String)>,
+    pub(super) problems: Vec<Problem>,
+}
+
+/// What keeps greenkeep from its work. An outage or a dead timer is one problem, however many repositories it hits.
+#[derive(Debug, Clone, Serialize)]
+pub struct Problem {
+    pub repos: Vec<String>,
+    pub health: Health,
+    pub detail: String,
+    pub remedy: Option<Remedy>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Listing {
     Enabled,
     Disabled,
-    /// Runs have named it on the command line, or it was taken out of the config.
+    /// It is not in the config.
     Absent,
 }
 
@@ -81,25 +93,29 @@ pub fn read_all(config: &Config, state: &State, is_paused: bool) -> Result<Vec<R
             *listing = if settings.enabled { Listing::Enabled } else { Listing::Disabled };
         }
     }
+    let standings = Standings::read(state)?;
     let mut statuses = Vec::new();
     for (known, listing) in repos.into_values() {
-        statuses.push(RepoStatus::read(state, known, listing, is_paused)?);
+        statuses.push(RepoStatus::read(state, &standings, known, listing, is_paused)?);
     }
     statuses.sort_by(|a, b| a.known.name.cmp(&b.known.name));
     Ok(statuses)
 }
 
 impl RepoStatus {
-    fn read(state: &State, known: KnownRepo, listing: Listing, is_paused: bool) -> Result<Self> {
+    fn read(
+        state: &State,
+        standings: &Standings,
+        known: KnownRepo,
+        listing: Listing,
+        is_paused: bool,
+    ) -> Result<Self> {
         let searches = state.searches(&known.repo)?;
-        let mut findings = state.present_findings(Some(&known.repo))?;
-        findings.retain(|finding| is_current(finding, &searches));
         let mut status = Self {
             last_visit: state.last_visit(&known.repo)?,
+            backlog: Backlog::read(state, standings, &known.repo)?,
             known,
             health: Health::Healthy,
-            findings: findings.len(),
-            workable: findings.iter().filter(|finding| finding.why_not.is_none()).count(),
             unchecked: Vec::new(),
             problems: Vec::new(),
         };
@@ -111,25 +127,31 @@ impl RepoStatus {
         let visit = self.last_visit.clone();
         let last_seen = visit.as_ref().map(|visit| visit.finished_at).max(self.known.tended_at);
         let is_silent_for = |span| last_seen.is_some_and(|at| Timestamp::now().duration_since(at) > span);
-        if listing == Listing::Absent && (last_seen.is_none() || is_silent_for(RETIRED_AFTER)) {
+        let is_dropped = searches.was_in_config || last_seen.is_none() || is_silent_for(RETIRED_AFTER);
+        if listing == Listing::Absent && is_dropped {
             self.health = Health::Retired;
+            self.backlog.next_step = None;
             return;
         }
         if listing == Listing::Disabled {
-            return self.add_unchecked(Health::Disabled, "it is disabled in the config".to_owned());
+            let sentence = "it is disabled in the config; once its tests pass, `greenkeep init` enables it";
+            return self.add_unchecked(Health::Disabled, sentence.to_owned());
         }
         if searches.is_stopped {
-            return self.add_unchecked(Health::Stopped, "it has a STOP file".to_owned());
+            let sentence = format!("it has a {STOP_FILE} file; delete that file to let greenkeep work there");
+            return self.add_unchecked(Health::Stopped, sentence);
         }
         let Some(visit) = visit else {
             return self
-                .add_unchecked(Health::NotTendedYet, "no run with --push has looked at it".to_owned());
+                .add_unchecked(Health::NotTendedYet, "no run with `--push` has looked at it yet".to_owned());
         };
         self.judge_visit(&visit);
         if is_silent_for(LONGEST_SILENCE) {
             let silence = format!("no run since {}", day(visit.finished_at));
             if listing == Listing::Enabled && !is_paused {
-                self.add_problem(Health::NotTendedLately, format!("{silence}; run `greenkeep doctor`"));
+                let hint =
+                    "check that your timer still starts `greenkeep --push`, and run `greenkeep doctor`";
+                self.add_problem(Health::NotTendedLately, silence, Some(Step::FixSetup.remedy(hint)));
             } else {
                 self.add_unchecked(Health::NotTendedLately, silence);
             }
@@ -153,13 +175,18 @@ impl RepoStatus {
         if let Some(health) = failure {
             // A run for agents alone goes on with a red suite, and records no problem.
             let detail = visit.problem.as_deref().unwrap_or("the tests fail before any change");
-            self.add_problem(health, detail.to_owned());
+            let usual = (health == Health::TestsFail)
+                .then(|| Step::FixTests.remedy("make the tests pass on the default branch"));
+            self.add_problem(health, detail.to_owned(), visit.remedy.clone().or(usual));
         }
         if self.rests_until().is_some() {
             self.lower(Health::Resting);
         }
         if baseline == Some("no-tests") {
             self.lower(Health::NoTests);
+        }
+        if self.backlog.is_all_blocked() {
+            self.lower(Health::Blocked);
         }
     }
 
@@ -170,21 +197,21 @@ impl RepoStatus {
 
     /// Whether everything was looked at, lately, and nothing is wrong but ordinary findings.
     pub fn is_clear(&self) -> bool {
-        matches!(self.health, Health::Healthy | Health::NoTests | Health::Resting)
+        matches!(self.health, Health::Healthy | Health::Blocked | Health::NoTests | Health::Resting)
     }
 
     /// `None` in place of a zero that would only mean that something was not looked at.
     pub fn finding_count(&self) -> Option<usize> {
-        (self.findings > 0 || self.is_clear()).then_some(self.findings)
+        (self.backlog.findings > 0 || self.is_clear()).then_some(self.backlog.findings)
     }
 
     pub(super) fn lower(&mut self, health: Health) {
         self.health = self.health.min(health);
     }
 
-    fn add_problem(&mut self, health: Health, detail: String) {
+    fn add_problem(&mut self, health: Health, detail: String, remedy: Option<Remedy>) {
         self.lower(health);
-        self.problems.push((health, detail));
+        self.problems.push(Problem { repos: vec![self.known.repo.clone()], health, detail, remedy });
     }
 
     fn add_unchecked(&mut self, health: Health, sentence: String) {
@@ -200,25 +227,20 @@ impl Health {
             Self::TestsFail => "tests fail",
             Self::Problem => "problem",
             Self::Outage => "outage",
-            Self::NotTendedLately => "not tended lately",
+            Self::NotTendedLately => "no recent run",
             Self::Disabled => "disabled",
             Self::Stopped => "stopped",
-            Self::NotTendedYet => "not tended yet",
+            Self::NotTendedYet => "no run yet",
             Self::Paused => "paused",
             Self::FixUnderWay => "fix under way",
             Self::PartlyChecked => "partly checked",
             Self::Resting => "resting",
             Self::NoTests => "no tests",
+            Self::Blocked => "blocked",
             Self::Healthy => "healthy",
             Self::Retired => "not in the config",
         }
     }
-}
-
-/// A ticket is never marked as gone, so it counts only if the last search for tickets saw it.
-fn is_current(finding: &KnownFinding, searches: &Searches) -> bool {
-    finding.kind.rules().is_always_found
-        || searches.kinds.get(&finding.kind).is_none_or(|search| finding.last_seen >= search.at)
 }
 
 fn left_out(searches: &Searches, last_visit: Timestamp) -> Vec<String> {

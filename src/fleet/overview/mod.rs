@@ -1,24 +1,30 @@
-//! Where the fleet stands, and what needs its owner. `status`, the digest and the dashboard only print this.
+//! The one summary: what needs the owner, what merged, and where each repository stands. `status`, the digest and
+//! the dashboard only print it.
 
+mod backlog;
 mod crashes;
 mod health;
+mod item;
+mod merges;
+mod sections;
+mod standing;
 #[cfg(test)]
 mod tests;
 mod vulnerable;
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
-use jiff::Timestamp;
 use serde::Serialize;
 
-pub use health::{Health, LONGEST_SILENCE, RepoStatus};
+pub use health::{Health, LONGEST_SILENCE, Problem, RepoStatus};
+pub use item::{Item, ItemSource};
+pub use merges::{Merge, RECENT_DAYS};
+pub use sections::{Line, MERGED, Section};
+pub use standing::{Phase, Standing, Standings};
 pub use vulnerable::Vulnerabilities;
 
 use super::budget::{Balance, Budget};
 use crate::config::{Config, Paths};
-use crate::state::{Cause, Hold, KnownPull, PullStatus, State, pause};
-use crate::work::Verdict;
+use crate::state::{Cause, Hold, PullStatus, State, pause};
 
 #[derive(Debug, Serialize)]
 pub struct Overview {
@@ -36,72 +42,40 @@ pub struct Overview {
     pub in_flight: Vec<Item>,
     /// Pull requests that wait for a person, parked findings and likely crashes. Oldest first.
     pub needs_you: Vec<Item>,
+    /// Of the last week, newest first.
+    pub merged: Vec<Merge>,
     pub ignored: Vec<Item>,
     pub repos: Vec<RepoStatus>,
 }
 
-/// What keeps greenkeep from its work. An outage or a dead timer is one problem, however many repositories it hits.
-#[derive(Debug, Serialize)]
-pub struct Problem {
-    pub repos: Vec<String>,
-    pub health: Health,
-    pub detail: String,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Item {
-    /// The finding's.
-    pub id: String,
-    pub repo: String,
-    pub title: String,
-    pub reason: String,
-    pub url: Option<String>,
-    pub since: Timestamp,
-}
-
 impl Overview {
     pub fn read(paths: &Paths, config: &Config, state: &State, budget: &Budget) -> Result<Self> {
-        let (in_flight, waiting): (Vec<_>, Vec<_>) =
-            state.open_pulls()?.into_iter().partition(|pull| pull.status == PullStatus::InFlight);
-        let mut needs_you: Vec<Item> = waiting.into_iter().map(Item::from).collect();
-        let mut ignored: Vec<Item> = Vec::new();
-        // One that is parked only for a while comes back by itself.
-        let is_listed =
-            |hold: &Hold| hold.cause == Cause::Ignored || hold.cause == Cause::Parked && hold.until.is_none();
-        for hold in state.holds(None)?.into_iter().filter(is_listed) {
-            let finding = state.finding(&hold.finding)?;
-            let is_gone = finding.as_ref().is_some_and(|finding| finding.gone_at.is_some());
-            if is_gone || ignored.iter().any(|item| item.id == hold.finding) {
-                continue;
-            }
-            let title = finding.map_or(hold.finding.clone(), |finding| finding.title);
-            let (list, reason) = match hold.cause {
-                Cause::Ignored => (&mut ignored, hold.reason),
-                _ => (&mut needs_you, format!("parked: {}", hold.reason)),
-            };
-            list.push(Item {
-                id: hold.finding,
-                repo: hold.repo,
-                title,
-                reason,
-                url: hold.url,
-                since: hold.since,
-            });
-        }
-        ignored.extend(ignored_under_new_ids(state)?);
-        let (spent_usd, max_usd) = budget.dollars()?;
-        let in_flight: Vec<Item> = in_flight.into_iter().map(Item::from).collect();
         let paused = pause::reason(paths);
         let mut repos = health::read_all(config, state, paused.is_some())?;
         repos.retain(|repo| budget.covers(&repo.known.repo));
-        for repo in repos.iter().filter(|repo| repo.health != Health::Retired) {
+
+        let (mut needs_you, mut ignored) = parked_and_ignored(state)?;
+        let mut in_flight = Vec::new();
+        for pull in state.open_pulls()? {
+            let list = if pull.status == PullStatus::InFlight { &mut in_flight } else { &mut needs_you };
+            list.push(Item::of_pull(&pull));
+        }
+        ignored.extend(ignored_under_new_ids(state)?);
+        for repo in &repos {
+            if repo.health == Health::Retired {
+                needs_you.retain(|item| item.repo != repo.known.repo);
+                in_flight.retain(|item| item.repo != repo.known.repo);
+                continue;
+            }
             let is_known =
                 |id: &str| needs_you.iter().chain(&in_flight).chain(&ignored).any(|item| item.id == id);
             let crashes = crashes::of_repo(state, &repo.known.repo, is_known)?;
             needs_you.extend(crashes);
         }
         needs_you.sort_by_key(|item| item.since);
+
         let vulnerable = weigh(Vulnerabilities::read(state)?, &mut repos);
+        let (spent_usd, max_usd) = budget.dollars()?;
         let mut overview = Self {
             paused,
             all_clear: false,
@@ -112,6 +86,7 @@ impl Overview {
             max_usd,
             in_flight,
             needs_you,
+            merged: merges::recent(state)?,
             ignored,
             repos,
         };
@@ -125,7 +100,7 @@ impl Overview {
     pub fn headline(&self) -> String {
         match self.need_count() {
             0 if self.all_clear => "Nothing needs you".to_owned(),
-            0 if self.tended().next().is_none() => "No repository is being tended".to_owned(),
+            0 if self.tended().next().is_none() => "greenkeep has no repository to look after".to_owned(),
             0 if self.unchecked().next().is_some() => "Not everything was checked".to_owned(),
             0 => "A security fix is under way".to_owned(),
             1 => "One thing needs you".to_owned(),
@@ -139,16 +114,12 @@ impl Overview {
     }
 
     /// The repositories in which something was not looked at.
-    pub fn unchecked(&self) -> impl Iterator<Item = &RepoStatus> {
+    fn unchecked(&self) -> impl Iterator<Item = &RepoStatus> {
         self.repos.iter().filter(|repo| !repo.unchecked.is_empty())
     }
 
     pub fn name<'a>(&'a self, repo: &'a str) -> &'a str {
         self.repos.iter().find(|status| status.known.repo == repo).map_or(repo, |status| &status.known.name)
-    }
-
-    pub fn names(&self, problem: &Problem) -> String {
-        crate::base::text::list(problem.repos.iter().map(|repo| self.name(repo)), 4)
     }
 
     fn need_count(&self) -> usize {
@@ -170,6 +141,25 @@ impl Overview {
     }
 }
 
+fn parked_and_ignored(state: &State) -> Result<(Vec<Item>, Vec<Item>)> {
+    let mut parked = Vec::new();
+    let mut ignored: Vec<Item> = Vec::new();
+    // One that is parked only for a while comes back by itself.
+    let is_listed =
+        |hold: &Hold| hold.cause == Cause::Ignored || hold.cause == Cause::Parked && hold.until.is_none();
+    for hold in state.holds(None)?.into_iter().filter(is_listed) {
+        let finding = state.finding(&hold.finding)?;
+        let is_gone = finding.as_ref().is_some_and(|finding| finding.gone_at.is_some());
+        if is_gone || ignored.iter().any(|item| item.id == hold.finding) {
+            continue;
+        }
+        let title = finding.map_or(hold.finding.clone(), |finding| finding.title);
+        let list = if hold.cause == Cause::Ignored { &mut ignored } else { &mut parked };
+        list.push(Item::of_hold(&hold, title));
+    }
+    Ok((parked, ignored))
+}
+
 fn ignored_under_new_ids(state: &State) -> Result<Vec<Item>> {
     let mut ignores = state.holds(None)?;
     ignores.retain(|hold| hold.cause == Cause::Ignored);
@@ -179,10 +169,8 @@ fn ignored_under_new_ids(state: &State) -> Result<Vec<Item>> {
         items.push(Item {
             id: finding.id,
             repo: finding.repo,
-            title: finding.title,
             reason: hold.reason_for_successor(),
-            url: None,
-            since: hold.since,
+            ..Item::of_hold(hold, finding.title)
         });
     }
     Ok(items)
@@ -204,40 +192,16 @@ fn weigh(vulnerabilities: Vulnerabilities, repos: &mut [RepoStatus]) -> Vec<Item
     stuck
 }
 
+/// Worst first.
 fn problems(repos: &[RepoStatus]) -> Vec<Problem> {
-    let mut grouped = BTreeMap::<&(Health, String), Vec<String>>::new();
-    for repo in repos {
-        for problem in &repo.problems {
-            grouped.entry(problem).or_default().push(repo.known.repo.clone());
+    let mut grouped: Vec<Problem> = Vec::new();
+    for problem in repos.iter().flat_map(|repo| &repo.problems) {
+        let is_same = |known: &&mut Problem| known.detail == problem.detail && known.remedy == problem.remedy;
+        match grouped.iter_mut().find(is_same) {
+            Some(known) => known.repos.extend_from_slice(&problem.repos),
+            None => grouped.push(problem.clone()),
         }
     }
+    grouped.sort_by_key(|problem| problem.health);
     grouped
-        .into_iter()
-        .map(|((health, detail), repos)| Problem { repos, health: *health, detail: detail.clone() })
-        .collect()
-}
-
-impl Item {
-    pub fn summary(&self) -> String {
-        format!("{} ({})", crate::base::text::one_line(&self.title, 100), self.reason)
-    }
-}
-
-impl From<KnownPull> for Item {
-    fn from(pull: KnownPull) -> Self {
-        let usual = match pull.verdict {
-            Verdict::Merge => "it merges once its checks pass",
-            Verdict::Propose => "ready for review",
-            _ => "a draft",
-        };
-        let reason = pull.reason.unwrap_or_else(|| usual.to_owned());
-        Self {
-            id: pull.finding,
-            repo: pull.repo,
-            title: pull.title,
-            reason,
-            url: Some(pull.url),
-            since: pull.opened_at,
-        }
-    }
 }

@@ -3,9 +3,9 @@
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use super::Item;
+use super::{Item, ItemSource};
 use crate::state::{Cause, KnownFinding, PullStatus, State};
-use crate::work::Kind;
+use crate::work::{Kind, Step};
 
 /// A fix that was within reach for this long, and has not merged, is not going to.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -18,32 +18,29 @@ pub struct Vulnerabilities {
     pub under_way: Vec<String>,
 }
 
-enum Standing {
+enum Outlook {
     /// The owner has ignored it, or its fix has merged since it was last seen.
     Settled,
     UnderWay,
-    Stuck {
-        reason: String,
-        url: Option<String>,
-    },
+    Stuck(Item),
 }
 
 impl Vulnerabilities {
     pub fn read(state: &State) -> Result<Self> {
         let mut all = Self::default();
         for finding in state.present_findings_of(Kind::Vulnerable)? {
-            match standing(state, &finding)? {
-                Standing::Settled => {}
-                Standing::UnderWay => all.under_way.push(finding.repo),
-                Standing::Stuck { reason, url } => {
+            match outlook(state, &finding)? {
+                Outlook::Settled => {}
+                Outlook::UnderWay => all.under_way.push(finding.repo),
+                Outlook::Stuck(item) => {
                     let place = finding.path.map(|path| format!(" in {path}")).unwrap_or_default();
                     all.stuck.push(Item {
-                        reason: format!("{}{place}: {reason}", finding.rule),
+                        reason: format!("{}{place}: {}", finding.rule, item.reason),
                         id: finding.id,
                         repo: finding.repo,
                         title: finding.title,
-                        url,
                         since: finding.first_seen,
+                        ..item
                     });
                 }
             }
@@ -52,38 +49,48 @@ impl Vulnerabilities {
     }
 }
 
-fn standing(state: &State, finding: &KnownFinding) -> Result<Standing> {
+fn outlook(state: &State, finding: &KnownFinding) -> Result<Outlook> {
     let holds = state.holds(Some(&finding.repo))?;
     if holds.iter().any(|hold| hold.cause == Cause::Ignored && hold.is_inherited_by(finding)) {
-        return Ok(Standing::Settled);
+        return Ok(Outlook::Settled);
     }
-    if let Some(hold) = holds.into_iter().find(|hold| hold.finding == finding.id) {
+    if let Some(hold) = holds.iter().find(|hold| hold.finding == finding.id) {
+        let item = Item::of_hold(hold, finding.title.clone());
         return Ok(match hold.cause {
-            Cause::Ignored => Standing::Settled,
-            Cause::Parked => Standing::Stuck { reason: format!("parked: {}", hold.reason), url: hold.url },
-            _ => Standing::Stuck { reason: hold.reason, url: hold.url },
+            Cause::Ignored => Outlook::Settled,
+            Cause::WeakTests => {
+                Outlook::Stuck(Item { remedy: finding.remedy.clone().or(item.remedy), ..item })
+            }
+            _ => Outlook::Stuck(item),
         });
     }
     let mut is_in_flight = false;
-    if let Some(pull) = state.pulls_for(&finding.id)?.into_iter().next() {
+    if let Some(pull) = state.pulls_for(&finding.id)?.first() {
         match pull.status {
-            PullStatus::Merged if pull.closed_at >= Some(finding.last_seen) => return Ok(Standing::Settled),
-            PullStatus::NeedsPerson => {
-                let item = Item::from(pull);
-                return Ok(Standing::Stuck { reason: item.reason, url: item.url });
-            }
+            PullStatus::Merged if pull.closed_at >= Some(finding.last_seen) => return Ok(Outlook::Settled),
+            PullStatus::NeedsPerson => return Ok(Outlook::Stuck(Item::of_pull(pull))),
             status => is_in_flight = status == PullStatus::InFlight,
         }
     }
     let searches = state.searches(&finding.repo)?;
     let is_queued =
         searches.kinds.get(&finding.kind).is_some_and(|search| search.queued.contains(&finding.id));
-    let reason = match &finding.why_not {
-        Some(why_not) if !is_queued && !is_in_flight => why_not.clone(),
-        _ if Timestamp::now().duration_since(finding.first_seen) > LONGEST_WAIT => {
-            "its fix has not merged in over a week".to_owned()
-        }
-        _ => return Ok(Standing::UnderWay),
+    let (reason, remedy) = match &finding.why_not {
+        Some(why_not) if !is_queued && !is_in_flight => (why_not.clone(), finding.remedy.clone()),
+        _ if Timestamp::now().duration_since(finding.first_seen) > LONGEST_WAIT => (
+            "its fix has not merged in over a week".to_owned(),
+            Some(Step::FixByHand.remedy("update the package by hand")),
+        ),
+        _ => return Ok(Outlook::UnderWay),
     };
-    Ok(Standing::Stuck { reason, url: None })
+    Ok(Outlook::Stuck(Item {
+        id: finding.id.clone(),
+        repo: finding.repo.clone(),
+        title: finding.title.clone(),
+        reason,
+        remedy,
+        url: None,
+        since: finding.first_seen,
+        source: ItemSource::Finding,
+    }))
 }

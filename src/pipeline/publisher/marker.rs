@@ -10,7 +10,7 @@ use super::awaited::Awaited;
 use super::ci::Expected;
 use super::reviews::Reviewed;
 use super::{HandOver, body};
-use crate::work::{Author, Kind, Origin, Verdict};
+use crate::work::{Author, Kind, Origin, Proof, Verdict};
 
 const START: &str = "<!-- greenkeep ";
 const END: &str = " -->";
@@ -84,6 +84,13 @@ pub struct Gated {
     /// Its proof needed none of the repository's tests.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_untested: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "known_proof")]
+    pub proof: Option<Proof>,
+}
+
+/// A later version's new kind of proof must not make the whole marker unreadable.
+fn known_proof<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Proof>, D::Error> {
+    Ok(serde_json::from_value(serde_json::Value::deserialize(deserializer)?).ok())
 }
 
 impl Gated {
@@ -179,7 +186,7 @@ mod tests {
         let body = concat!(
             r#"<!-- greenkeep {"finding":"0123456789ab","kind":"lint","at":"2026-12-25T20:53:06Z","attempts":2,"#,
             r#""cost_usd":{"2026-12-25":0.25},"later":1,"gated":{"verdict":"merge","base":"b","head":"h","#,
-            r#""author":{"model":{"name":"m","prompt_hash":"p"}},"ci":"maybe"}} -->"#,
+            r#""author":{"model":{"name":"m","prompt_hash":"p"}},"ci":"maybe","proof":"later"}} -->"#,
         );
         let Marker { attempts, cost_usd, gated, .. } = Marker::read(body).unwrap();
         let gated = gated.unwrap();

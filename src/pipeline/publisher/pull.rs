@@ -81,6 +81,7 @@ impl Publisher<'_> {
                 awaited,
                 is_queued: false,
                 is_untested: report.needs_no_test(),
+                proof: report.proof(),
             }),
             ..marker
         };

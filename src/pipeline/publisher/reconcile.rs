@@ -56,6 +56,7 @@ impl Publisher<'_> {
             title: pull.title.clone(),
             url: pull.url.clone(),
             verdict: own.verdict(),
+            proof: own.to_merge().filter(|gated| gated.head == pull.head_sha).and_then(|gated| gated.proof),
             status: own.status(),
             reason: marker.withdrawn.clone().or(marker.needs_person.clone()),
             remedy: own.remedy(),

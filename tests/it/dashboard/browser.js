@@ -11,8 +11,9 @@ const PAGES = {
   findings: "/findings",
   finding: "/finding?id=a1b2c3d4e5f6",
   activity: "/activity",
+  mistake: "/?days=abc",
 };
-const DESK = { width: 1200, height: 900 };
+const DESK = { width: 1280, height: 900 };
 const faults = [];
 
 async function open(browser, link, options) {
@@ -66,7 +67,7 @@ async function theKeyboardIsEnough(browser) {
 
   await page.keyboard.press("/");
   await page.locator("#search:focus").waitFor();
-  await page.keyboard.type("shop cart");
+  await page.keyboard.type("shop/cart.py:31");
   await page.keyboard.press("Enter");
   await page.waitForURL(/q=shop/);
   await page.locator(".rows li").first().waitFor();
@@ -75,12 +76,50 @@ async function theKeyboardIsEnough(browser) {
   await page.getByLabel("Until").fill("2099-01-02");
   await page.keyboard.press("Enter");
   await page.getByText("ignored until 2099-01-02").waitFor();
-  await page.getByRole("button", { name: "Retry" }).press("Enter");
-  await page.getByText("workable").waitFor();
+  await page.getByRole("button", { name: "Stop ignoring" }).press("Enter");
+  await page.getByText("the next run looks at it again").waitFor();
+  assert.equal(await page.locator(".rows .badge").textContent(), "waiting");
 
   await page.keyboard.press("t");
   await page.reload();
   assert.equal(await page.evaluate(() => getComputedStyle(document.body).colorScheme), "dark");
+}
+
+async function aClickDoesOnlyWhatThePageShowed(browser) {
+  const page = await open(browser, sample);
+  const post = (address, form) =>
+    page.request.post(address, { form, headers: { Authorization: `Bearer ${sample.split("=").pop()}` } });
+
+  await visit(page, "/findings?q=httpx");
+  await page.getByRole("button", { name: "Ignore" }).click();
+  await page.getByText("The next run closes its pull request").waitFor();
+  await look(page, "ignore-dialog", false);
+  await page.getByRole("button", { name: "Cancel" }).click();
+
+  // After the first click, the other ignored finding's button lies under the pointer.
+  for (const id of ["d40e77a1c5b3", "f16b9ce40d52"]) await post("/api/ignore", { id });
+  await visit(page, "/findings?q=ignored");
+  const buttons = page.getByRole("button", { name: "Stop ignoring" });
+  await buttons.first().click();
+  await buttons.nth(1).waitFor({ state: "detached" });
+  const posts = [];
+  page.on("request", (request) => request.method() === "POST" && posts.push(request.url()));
+  await buttons.hover();
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await visit(page, "/findings?q=ignored");
+  assert.deepEqual([posts, await buttons.count()], [[], 1]);
+
+  // The page goes on refreshing while Resume has the focus.
+  await post("/api/pause", { reason: "on holiday" });
+  await visit(page, "/");
+  await page.keyboard.press("Tab");
+  await page.getByRole("button", { name: "Resume" }).focus();
+  await post("/api/pause", { reason: "a merge was reverted" });
+  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+  await page.getByText("on holiday a merge was reverted").waitFor();
+  await page.keyboard.press("Enter");
+  await page.locator(".banner").waitFor({ state: "detached" });
 }
 
 async function theLinkUnlocksBookmarks(browser) {
@@ -88,7 +127,7 @@ async function theLinkUnlocksBookmarks(browser) {
   await page.getByText("This dashboard is locked").waitFor();
   await look(page, "locked");
   await page.goto(sample);
-  await page.getByText("Recent events").waitFor();
+  await page.getByText("Other events").waitFor();
   // One bookmark has no token, and the other has one that no longer works.
   for (const bookmark of [PAGES.activity, `${PAGES.finding}#token=outdated`]) {
     await visit(page, bookmark);
@@ -125,6 +164,7 @@ async function theEmptyStateLeadsToTheDemo(browser) {
     const checks = [
       everyPageFits,
       theKeyboardIsEnough,
+      aClickDoesOnlyWhatThePageShowed,
       theLinkUnlocksBookmarks,
       aPageDoesNotOutliveItsDashboard,
       theEmptyStateLeadsToTheDemo,

@@ -1,13 +1,15 @@
 //! `greenkeep ui`.
 
+mod real_runs;
+
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 
+use regex::Regex;
 use serde_json::Value;
 
 use crate::support::gitea::eventually;
-use crate::support::hosted::World;
 use crate::support::terminal::Terminal;
 use crate::support::{Greenkeep, Ran, Repo, peer};
 
@@ -138,7 +140,8 @@ fn a_repository_that_is_no_longer_tended_stops_asking_for_attention() {
 /// `tidy` gets a vulnerability that greenkeep cannot fix, and `recipes` a project that it does not tend.
 const GAPS: &str = "
     INSERT INTO findings SELECT '0a1b2c3d4e5f', repo, 'vulnerable', 'PYSEC-1', 'requirements.txt', NULL,
-        'alpha 1.0 is vulnerable, fixed in 1.1', 'greenkeep cannot bump it', at, at, NULL, NULL
+        'alpha 1.0 is vulnerable, fixed in 1.1', 'it is pinned in no lock file that greenkeep can update', at, at, NULL,
+        CAST(json_object('step', 'fix-by-hand', 'text', 'update the package by hand') AS BLOB)
     FROM fleet, ago WHERE name = 'tidy' AND hours = 0;
     UPDATE memory SET value = json_set(value, '$.projects', json_array('Go in cli/ was not tested'))
     WHERE key = 'searches' AND repo LIKE '%/recipes'";
@@ -146,15 +149,129 @@ const GAPS: &str = "
 #[test]
 fn the_overview_leads_with_a_vulnerability_and_agrees_with_status() {
     let greenkeep = with_sample_fleet(GAPS);
-    let page = Dashboard::start(&greenkeep, 0).get("/");
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    let page = dashboard.get("/");
+    for page in [&page, &dashboard.get("/repo?id=git.example.org/you/tidy")] {
+        let (before, _) = page.split_once("fixed in 1.1").unwrap();
+        assert!(!before.contains("B006") && !before.contains("Next step"), "{before}");
+    }
     let status = greenkeep.run(&["status"]).exits(0).stdout;
     for shown in [page, status] {
-        let in_order =
-            ["4 things need you", "fixed in 1.1", "the tests fail", "Go in cli/", "partly checked"];
+        let in_order = [
+            "4 things need you",
+            "fixed in 1.1",
+            "update the package by hand",
+            "the tests fail",
+            "make those tests pass",
+            "Round a refund",
+            "SQL injection",
+            "Merged in the last 7 days",
+            "proof: it only adds tests",
+            "bump httpx",
+            "Go in cli/",
+            "add tests for shop/cart.py (3 findings wait for that)",
+        ];
         let places =
             in_order.map(|words| shown.find(words).unwrap_or_else(|| panic!("no {words:?} in {shown}")));
-        assert!(places.is_sorted() && shown.matches("healthy").count() == 1, "{shown}");
+        assert!(places.is_sorted() && shown.contains("14 fewer than on"), "{shown}");
     }
+}
+
+#[test]
+fn one_whole_status() {
+    let greenkeep = with_sample_fleet(GAPS);
+    greenkeep.run(&["ignore", "f16b"]).exits(0);
+    let mut status = greenkeep.run(&["status"]).exits(0).stdout;
+    for (varying, fixed) in [
+        (r"\d{4}-\d\d-\d\d \d\d:\d\d", "TIME"),
+        (r" on \d+ [A-Z]\w\w", " on DAY"),
+        (r"today: \d of \d merges; \$[\d.]+", "today: N of N merges; COST"),
+    ] {
+        status = Regex::new(varying).unwrap().replace_all(&status, fixed).into_owned();
+    }
+    insta::assert_snapshot!(status);
+}
+
+#[test]
+fn the_owners_own_clicks_push_nothing_off_the_overview() {
+    let greenkeep = with_sample_fleet("");
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    let before = dashboard.get("/");
+    for _ in 0..6 {
+        assert_eq!([dashboard.post("/api/pause", ""), dashboard.post("/api/resume", "")], [200; 2]);
+    }
+    let titles = |page: &str| Vec::from_iter(page.split("class=\"title\"").map(|rest| rest[..30].to_owned()));
+    assert_eq!(titles(&dashboard.get("/")), titles(&before));
+}
+
+#[test]
+fn a_repository_that_is_new_in_the_config_is_listed_and_has_a_page() {
+    let greenkeep = with_sample_fleet("").config("repos = ['https://git.example.org/you/fresh']");
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    let address = "/repo?id=git.example.org%2Fyou%2Ffresh";
+    assert!(dashboard.get("/").contains(address));
+    assert!(dashboard.get(address).contains(">no run yet<"));
+}
+
+#[test]
+fn a_search_finds_what_was_copied_from_a_row_and_what_is_fixed() {
+    let greenkeep = with_sample_fleet("");
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    let found = |search: &str| {
+        let page = dashboard.get(&format!("/findings?q={search}"));
+        Vec::from_iter(page.split("/finding?id=").skip(1).map(|rest| rest[..4].to_owned()))
+    };
+    assert_eq!(found("shop/cart.py:31"), ["d40e"]);
+    assert_eq!(found("lint+F841+%C2%B7+shop/cart.py:31+variable+total"), ["d40e"]);
+    assert_eq!(found("b006"), ["a1b2"]);
+    assert!(!found("").contains(&"a1b2".to_owned()));
+}
+
+#[test]
+fn a_mistake_in_an_address_or_a_form_is_explained() {
+    let greenkeep = with_sample_fleet("");
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    for (address, words) in [
+        ("/?days=abc", "write a number from 2 to 730"),
+        ("/repo?id=git.example.org/you/shop&days=-1", "write a number from 2 to 730"),
+        ("/finding?id=d", "give more of the id"),
+        ("/findings?q=a&q=b", "give each field only once"),
+    ] {
+        let (status, page) =
+            dashboard.send(&format!("GET {address}"), &[&dashboard.host(), &dashboard.token()], "");
+        assert!(
+            status == 400 && page.contains(words) && page.contains("Back to the overview"),
+            "{status} {page}"
+        );
+    }
+    assert_eq!(dashboard.post("/api/retry", "finding=d40e"), 400);
+}
+
+#[test]
+fn ignoring_says_what_becomes_of_an_open_pull_request() {
+    let greenkeep = with_sample_fleet("");
+    let closes = "The next run closes its pull request, https://git.example.org/you/recipes/pulls/101";
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    assert!(dashboard.get("/findings").contains(&format!("data-warning=\"{closes}")));
+    let (_, answer) = dashboard.send("POST /api/ignore", &[&dashboard.host(), &dashboard.token()], "id=e5a8");
+    assert!(answer.contains(closes), "{answer}");
+    greenkeep.run(&["ignore", "c93f"]).exits(0).says("stays open until you close it");
+    assert!(!greenkeep.run(&["ignore", "d40e"]).exits(0).stdout.contains("pull request"));
+    assert!(dashboard.get("/finding?id=d40e").contains(">Stop ignoring<"));
+}
+
+#[test]
+fn resume_clears_no_reason_that_the_page_has_not_shown() {
+    let greenkeep = Greenkeep::new();
+    let dashboard = Dashboard::start(&greenkeep, 0);
+    let form =
+        || format!("seen={}", &dashboard.get("/").split_once("name=\"seen\" value=\"").unwrap().1[..12]);
+    greenkeep.run(&["pause", "on holiday"]).exits(0);
+    let outdated = form();
+    greenkeep.run(&["pause", "a merge was reverted"]).exits(0);
+    assert_eq!(dashboard.post("/api/resume", &outdated), 400);
+    assert_eq!(dashboard.post("/api/resume", &form()), 200);
+    greenkeep.run(&["resume"]).says("was not paused");
 }
 
 #[test]
@@ -303,29 +420,12 @@ fn another_programs_port_is_passed_over_and_a_running_dashboard_restarts_only_on
     std::os::unix::process::CommandExt::arg0(&mut by_alias, alias);
     Ran::from(by_alias.output().unwrap()).exits(0).says(&first.link);
     Terminal::start(greenkeep.command(&args)).expect(&first.link).answer("Restart it?", "\r").exits(0);
-    assert!(first.get("/").contains("Nothing has been tended yet"));
+    assert!(first.get("/").contains("greenkeep has not run yet"));
 
     let mut second = Terminal::start(greenkeep.command(&args));
     second.answer("Restart it?", "y\r").expect(&format!("Ctrl-C at http://127.0.0.1:{}/#token=", first.port));
     assert!(first.process.wait().unwrap().success());
-    assert!(first.get("/").contains("Nothing has been tended yet"), "the old link still opens the dashboard");
-}
-
-#[test]
-#[ignore = "needs Gitea"]
-fn a_real_merge_shows_with_its_diff_and_its_evidence() {
-    let world = World::new().with_ci("success");
-    let greenkeep = world.greenkeep(&[&world.host("shown", 0)], "");
-    let dashboard = Dashboard::start(&greenkeep, 0);
-    let report = greenkeep.report(&["--push", "--only=lint"]);
-    assert!(
-        dashboard.get("/").contains("Merges, by day: 1") && dashboard.get("/").contains("partly checked")
-    );
-    let page =
-        dashboard.get(&format!("/finding?id={}", report["outcomes"][0]["finding"]["id"].as_str().unwrap()));
-    for words in ["+    return &quot;hello&quot;", "<strong>tests</strong>", ">merged<"] {
-        assert!(page.contains(words), "{words:?} is not in {page}");
-    }
+    assert!(first.get("/").contains("greenkeep has not run yet"), "the old link still opens the dashboard");
 }
 
 #[test]

@@ -16,13 +16,20 @@ FROM fleet, ago WHERE hours % 24 = 0 ORDER BY hours DESC;
 
 UPDATE visits
 SET result = 'problem', baseline = 'red',
-    problem = 'the tests fail before any change (2 of 40: test_feed.py::test_dates, test_feed.py::test_order)'
+    problem = 'the tests fail before any change (2 of 40: test_feed.py::test_dates, test_feed.py::test_order)',
+    remedy = CAST('{"step": "fix-tests", "text": "make those tests pass on the default branch"}' AS BLOB)
 WHERE id = (SELECT max(id) FROM visits WHERE repo LIKE '%/blog');
 
-INSERT INTO pulls
-SELECT repo, 100 - hours / 24, printf('%012x', hours * 4 + n), 'lint', NULL, 'fix: F401: Remove an unused import',
-       'https://' || repo || '/pulls/1', 'merge', 'merged', NULL, 1, at, at, NULL, CAST('[]' AS BLOB), NULL
-FROM fleet, ago WHERE hours % 24 = 0 AND n < 3 AND (hours / 24 * (hours / 24 + 3 + n) + n) % 11 < 7;
+INSERT INTO pulls (repo, number, finding, kind, title, url, verdict, proof, status, is_budgeted, opened_at, closed_at)
+SELECT repo, 100 - hours / 24, printf('%012x', hours * 4 + n), column2, column3,
+       'https://' || repo || '/pulls/' || (100 - hours / 24), 'merge', column4, 'merged', 1, at, at
+FROM fleet, ago, (VALUES
+    (0, 'lint', 'fix: B006: Do not use mutable data structures for argument defaults', 'tested'),
+    (1, 'untested', 'test: cover shop/fees.py, from 0% to 93%', 'new-tests'),
+    (2, 'lint', 'fix: F401: Remove 4 unused imports', 'exact'),
+    (3, 'outdated', 'chore: bump rich from 13.9.4 to 14.0.0', 'bump'))
+WHERE hours % 24 = 0 AND n < 3 AND (hours / 24 * (hours / 24 + 3 + n) + n) % 11 < 7 AND column1 = (hours / 12 + n) % 4;
+UPDATE pulls SET finding = 'a1b2c3d4e5f6' WHERE finding = '000000000000';
 
 INSERT INTO spending
 SELECT date(closed_at), repo, finding, 0.04 + number * number % 13 / 100.0 FROM pulls WHERE number % 5 != 2;
@@ -38,14 +45,31 @@ FROM fleet, ago, (VALUES
     ('f16b9ce40d52', 'blog', 'lint', 'B904', 'blog/feed.py', 17, 'Raise exceptions with `raise ... from err`', 'the tests fail before any change'))
 WHERE name = column2 AND hours = 72;
 
+INSERT INTO findings
+SELECT column1, repo, 'lint', 'B905', 'shop/cart.py', column2, '`zip()` without an explicit `strict=` parameter',
+       'no test runs line ' || column2, at, at, NULL, NULL
+FROM fleet, ago, (VALUES ('d51c0b9e7a02', 48), ('7e20c4a9b113', 66)) WHERE name = 'shop' AND hours = 72;
+
+UPDATE findings SET remedy = CAST(json_object('step', 'add-tests', 'text', 'add a test that runs ' || path || ':' || line) AS BLOB)
+WHERE why_not LIKE 'no test runs%';
+UPDATE findings SET remedy = CAST('{"step": "fix-tests", "text": "make the tests pass on the default branch"}' AS BLOB)
+WHERE why_not LIKE 'the tests fail%';
+
+INSERT INTO memory
+SELECT repo, 'debt', json_group_object(date(at), (SELECT count(*) FROM findings WHERE repo = fleet.repo AND gone_at IS NULL)
+                                                 + iif(n < 3, (hours / 24) * (n + 1) / 4, 0))
+FROM fleet, ago WHERE hours % 24 = 0 AND hours <= 24 * 28 GROUP BY repo;
+
 INSERT INTO holds (finding, cause, repo, reason, since)
 SELECT 'b7c1904e22aa', 'parked', 'git.example.org/you/shop', 'three attempts broke test_orders.py::test_search', at
 FROM ago WHERE hours = 48;
 
-INSERT INTO pulls
-SELECT 'git.example.org/you/shop', 140, 'c93f5d0b61e8', 'ticket', 'bugfix', 'fix: Round a refund once, at the end',
-       'https://git.example.org/you/shop/pulls/140', 'propose', 'needs-person', NULL, 0, at, NULL, NULL, CAST('[]' AS BLOB), NULL
-FROM ago WHERE hours = 24;
+INSERT INTO pulls (repo, number, finding, kind, title, url, verdict, status, is_budgeted, opened_at)
+SELECT repo, column2, column3, column4, column5, 'https://' || repo || '/pulls/' || column2, column6, column7, 0, at
+FROM fleet, ago, (VALUES
+    ('shop', 140, 'c93f5d0b61e8', 'ticket', 'fix: Round a refund once, at the end', 'propose', 'needs-person', 24),
+    ('recipes', 101, 'e5a8023fd7c4', 'outdated', 'chore: bump httpx from 0.27.2 to 0.28.1', 'merge', 'in-flight', 0))
+WHERE name = column1 AND hours = column8;
 
 INSERT INTO attempts
 SELECT NULL, 'git.example.org/you/tidy', 'a1b2c3d4e5f6', at, column1, column2, NULL, 'claude-sonnet-5-5', column3,

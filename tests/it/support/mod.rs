@@ -2,7 +2,7 @@
 
 mod advisories;
 pub mod crew;
-#[path = "services/for_github.rs"]
+#[path = "services/for_scenarios.rs"]
 pub mod doubles;
 pub mod gitea;
 mod greenkeep;

@@ -22,6 +22,11 @@ impl Service for GitLab {
         let Some(login) = Hosted::login(&request.authorization) else {
             return Response::error(401, "401 Unauthorized");
         };
+        if let (Some(bare), Some((_, route))) = (&self.repo.bare, request.path.split_once(".git/")) {
+            let response = bare.serve(request, route);
+            self.repo.follow_bare();
+            return response;
+        }
         if request.path.ends_with(".git/info/refs") {
             return Response::new(if USERS.contains(&(login, true)) { 200 } else { 403 }, Value::Null);
         }
@@ -83,7 +88,7 @@ impl GitLab {
                 }))
             }
             ("DELETE", ["repository", "branches", branch]) => {
-                repo.branches.remove(*branch).map(|_| Response::new(204, Value::Null))?
+                repo.delete_branch(branch).then(|| Response::new(204, Value::Null))?
             }
             ("GET", ["repository", "commits", sha, "statuses"]) => {
                 // Each job also failed in the pipeline that the present one replaced.

@@ -1,11 +1,15 @@
+mod news;
+
+use std::collections::BTreeMap;
+
 use clap::ValueEnum;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::*;
 use crate::config::RepoSettings;
-use crate::fleet::digest::Digest;
-use crate::state::{self, Search, Searches, Visit, VisitResult};
-use crate::work::{Finding, Kind, Subject, WhyNot};
+use crate::fleet::digest::{Digest, Occasion};
+use crate::state::{self, KnownPull, Search, Searches, Visit, VisitResult};
+use crate::work::{Finding, Kind, Subject, Verdict, WhyNot};
 
 const SHOP: &str = "git.invalid/you/shop";
 
@@ -79,7 +83,7 @@ impl Fleet {
         finding.id
     }
 
-    fn set_pull(&self, finding: &str, status: PullStatus) {
+    fn set_pull(&self, finding: &str, status: PullStatus) -> KnownPull {
         let pull = KnownPull {
             repo: SHOP.to_owned(),
             number: 1,
@@ -89,6 +93,7 @@ impl Fleet {
             title: "fix: bump".to_owned(),
             url: "https://git.invalid/1".to_owned(),
             verdict: Verdict::Draft,
+            proof: None,
             status,
             reason: None,
             remedy: None,
@@ -99,6 +104,7 @@ impl Fleet {
             members: Vec::new(),
         };
         self.state.save_pull(&pull).unwrap();
+        pull
     }
 
     fn overview(&self) -> Overview {
@@ -108,8 +114,7 @@ impl Fleet {
 
     /// Without its first line.
     fn digest(&self) -> String {
-        let day = crate::state::today();
-        let digest = Digest { day, midnight: days_ago(1), events: Vec::new(), overview: self.overview() };
+        let digest = Digest::new(self.overview(), self.state.untold_events().unwrap(), Occasion::Routine);
         digest.to_string().split_once('\n').unwrap().1.to_owned()
     }
 
@@ -125,6 +130,7 @@ impl Fleet {
 }
 
 const ONE: &str = "One thing needs you";
+const NONE: &str = "greenkeep has no repository to look after";
 const PARTLY: &str = "Not everything was checked";
 
 #[test]
@@ -162,7 +168,7 @@ fn a_security_fix_needs_the_owner_only_once_it_is_stuck() {
     fleet.edit_searches(|searches| {
         searches.kinds.get_mut(&Kind::Vulnerable).unwrap().queued = [id.clone()].into()
     });
-    under_way("Budget");
+    under_way("Findings");
     for (cause, reason) in [(Cause::Parked, "parked: no"), (Cause::Declined, "no"), (Cause::Reverted, "no")] {
         fleet.state.hold(&Hold::new(SHOP, &id, cause, "no")).unwrap();
         stuck(reason);
@@ -171,7 +177,7 @@ fn a_security_fix_needs_the_owner_only_once_it_is_stuck() {
     fleet.set_pull(&id, PullStatus::InFlight);
     under_way("Waiting for checks");
     fleet.set_pull(&id, PullStatus::NeedsPerson);
-    stuck("a draft");
+    stuck("the pull request is a draft");
     fleet.set_pull(&id, PullStatus::Merged);
     assert!(fleet.overview().all_clear);
 }
@@ -180,7 +186,7 @@ fn a_security_fix_needs_the_owner_only_once_it_is_stuck() {
 fn a_revert_an_outage_a_dead_timer_and_a_suite_that_stays_red_need_the_owner() {
     let reverted = Fleet::clean();
     pause::pause(&reverted.paths, "a merge was reverted").unwrap();
-    reverted.assert_says(ONE, Health::Paused, "Paused: a merge was reverted");
+    reverted.assert_says(ONE, Health::Paused, "Paused:\n- a merge was reverted");
 
     let failed = |result, problem: &str, days| Visit {
         result,
@@ -217,24 +223,36 @@ fn what_was_not_looked_at_is_named() {
         searches.kinds.get_mut(&Kind::Lint).unwrap().unchecked.push("no ruff".to_owned());
     });
     says(Health::PartlyChecked, "Go", &|searches| searches.projects.push("Go".to_owned()));
-    says(Health::Stopped, "it has a STOP file", &|searches| searches.is_stopped = true);
+    says(Health::Stopped, "it has a .greenkeep/STOP file", &|searches| searches.is_stopped = true);
 
     let mut fleet = Fleet::clean();
     fleet.config.repos[0].enabled = false;
     fleet.assert_says(PARTLY, Health::Disabled, "Not checked:\n- shop: it is disabled");
     let fleet = Fleet { state: State::in_memory(), ..Fleet::clean() };
-    fleet.assert_says(PARTLY, Health::NotTendedYet, "Not checked:\n- shop: no run with --push");
+    fleet.assert_says(PARTLY, Health::NotTendedYet, "Not checked:\n- shop: no run with `--push`");
 }
 
 #[test]
-fn a_repository_that_has_left_the_config_stops_asking_after_a_while() {
+fn a_repository_that_runs_only_named_stops_asking_after_a_while() {
     let left = |days| {
         let fleet = Fleet { config: Config::default(), ..Fleet::after(&green_visit(days_ago(days))) };
         fleet.find_vulnerability("a 1 is vulnerable", Some(WhyNot::NotInLock));
         fleet
     };
     left(6).assert_says(ONE, Health::Vulnerable, "Vulnerable:");
-    left(9).assert_says("No repository is being tended", Health::Retired, "Budget");
+    left(9).assert_says(NONE, Health::Retired, "Budget");
+}
+
+#[test]
+fn a_repository_that_is_taken_out_of_the_config_stops_asking_at_once() {
+    let mut fleet = Fleet::clean();
+    fleet.edit_searches(|searches| searches.was_in_config = true);
+    fleet.find_vulnerability("a 1 is vulnerable", Some(WhyNot::NotInLock));
+    fleet.set_pull("proposed", PullStatus::NeedsPerson);
+    fleet.state.hold(&Hold::new(SHOP, "parked", Cause::Parked, "why")).unwrap();
+    assert_eq!(fleet.overview().headline(), "3 things need you");
+    fleet.config.repos.clear();
+    fleet.assert_says(NONE, Health::Retired, "Budget");
 }
 
 #[test]
