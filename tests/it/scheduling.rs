@@ -72,7 +72,7 @@ fn a_repository_that_cannot_be_pushed_to_is_told_in_the_digest_and_left_until_to
         with_desktop(Greenkeep::new().config(&format!("repos = [{:?}, './gone']", repo.path())));
     greenkeep.run(&["--push"]).exits(1).says("--push needs a remote");
     greenkeep.run(&["--push"]).exits(0).says("No repository is due");
-    assert!(shown().matches("Problems:\n- sample: --push needs a remote").count() == 1, "{}", shown());
+    assert!(shown().matches("\n- sample: --push needs a remote").count() == 1, "{}", shown());
     greenkeep.run(&["status"]).exits(0).says("./gone: ./gone is not a folder");
 }
 

@@ -55,6 +55,7 @@ const patience = () => ({ signal: AbortSignal.timeout(30000) });
 // Finds the same control in the next version of the page.
 function selectorOf(element) {
   if (element.id) return `#${CSS.escape(element.id)}`;
+  if (element.dataset.control) return `[data-control="${CSS.escape(element.dataset.control)}"]`;
   if (element.matches("#live a")) return `#live a[href="${CSS.escape(element.getAttribute("href"))}"]`;
 }
 

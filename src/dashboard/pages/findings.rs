@@ -9,6 +9,7 @@ use super::{Asked, Page, View};
 use crate::base::text;
 use crate::fleet::{Phase, Standing};
 use crate::state::KnownFinding;
+use crate::work::Kind;
 
 const MAX_FINDINGS_SHOWN: usize = 200;
 
@@ -85,7 +86,11 @@ pub fn list(view: &View, repo: Option<&str>, search: &str) -> Result<Markup> {
         rows.extend(gone.into_iter().map(|finding| (Standing::of_gone(&finding, &merged), finding)));
     }
     rows.retain(|(standing, finding)| matches(view, finding, standing, search));
-    rows.sort_by_key(|(standing, finding)| (standing.phase, finding.kind));
+    rows.sort_by_key(|(standing, finding)| {
+        let is_open_vulnerability =
+            finding.kind == Kind::Vulnerable && standing.phase != Phase::Ignored && finding.gone_at.is_none();
+        (!is_open_vulnerability, standing.phase, finding.kind)
+    });
     if rows.is_empty() {
         return Ok(parts::nothing(if search.is_empty() {
             "No findings are recorded. The overview says whether everything was checked."

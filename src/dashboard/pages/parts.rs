@@ -94,7 +94,7 @@ pub fn retry_button(id: &str, label: &str) -> Markup {
     html! {
         form method="post" action="/api/retry" {
             input type="hidden" name="id" value=(id);
-            button id={ "retry-" (id) } { (label) }
+            button data-control={ "retry-" (id) } { (label) }
         }
     }
 }
@@ -102,7 +102,7 @@ pub fn retry_button(id: &str, label: &str) -> Markup {
 pub fn ignore_button(view: &View, id: &str) -> Markup {
     let warning = view.standings.open_pull(id).map(|pull| pull.fate_if_ignored());
     html! {
-        button type="button" id={ "ignore-" (id) } data-opens="ignore-dialog" data-finding=(id) data-warning=[warning] {
+        button type="button" data-control={ "ignore-" (id) } data-opens="ignore-dialog" data-finding=(id) data-warning=[warning] {
             "Ignore"
         }
     }

@@ -36,7 +36,7 @@ pub fn repo(view: &View, asked: &Asked) -> Result<Option<Page>> {
         dl.card.stats {
             (parts::stat("Tests", &health::passed(status), html! { "passed" }))
             (parts::stat("Coverage", &health::coverage(status), html! { "of statements" }))
-            (parts::stat("Findings", &health::findings(status), html! { (backlog.workable) " workable, " (backlog.blocked) " blocked" }))
+            (parts::stat("Findings", &health::findings(status), html! { "open" @if backlog.blocked > 0 { ", " (backlog.blocked) " blocked" } }))
         }
         (summary.lead())
         div.section { h2 { "Findings" } @if backlog.trend().is_some() { p.muted { (backlog.count_with_trend()) } } }

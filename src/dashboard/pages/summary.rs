@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::parts::{self, Tone};
 use super::{View, health};
 use crate::base::text;
-use crate::fleet::{Health, Item, ItemSource, Merge, Overview, Problem, RECENT_DAYS};
+use crate::fleet::{Health, Item, ItemSource, Line, Merge, Overview, Problem, RECENT_DAYS};
 use crate::state::Cause;
 
 const MOST_MERGES: usize = 5;
@@ -39,23 +39,17 @@ impl Summary<'_> {
         html! {
             div.lead {
                 @if !needs.is_empty() { section { h2 { "Needs you" } ul.card.rows { @for row in needs { (row) } } } }
-                section {
-                    (self.merges())
-                    @if !in_flight.is_empty() {
+                section { (self.merges()) }
+            }
+            div.lead {
+                @if !in_flight.is_empty() {
+                    section {
                         h2 { "Waiting for checks" }
                         ul.card.rows { @for item in in_flight { (self.item(item, parts::badge(Tone::Plain, "open"))) } }
                     }
-                    @if !gaps.is_empty() {
-                        h2 { "Not checked" }
-                        ul.card.rows {
-                            @for gap in gaps {
-                                li { div.what {
-                                    @if self.repo.is_none() { (self.repo_links(&gap.repos)) ": " }
-                                    (parts::prose(&gap.text))
-                                } }
-                            }
-                        }
-                    }
+                }
+                @if !gaps.is_empty() {
+                    section { h2 { "Not checked" } ul.card.rows { @for gap in &gaps { (self.gap(gap)) } } }
                 }
             }
         }
@@ -121,6 +115,15 @@ impl Summary<'_> {
                     (parts::remedy(problem.remedy.as_ref()))
                 }
             }
+        }
+    }
+
+    fn gap(&self, gap: &Line) -> Markup {
+        html! {
+            li { div.what {
+                @if self.repo.is_none() { (self.repo_links(&gap.repos)) ": " }
+                (parts::prose(&gap.text))
+            } }
         }
     }
 

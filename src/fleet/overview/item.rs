@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::base::text;
 use crate::state::{Cause, Hold, KnownPull, PullStatus};
-use crate::work::{Remedy, Step, Verdict};
+use crate::work::{Remedy, Verdict};
 
 #[derive(Debug, Serialize)]
 pub struct Item {
@@ -50,8 +50,7 @@ impl Item {
             Verdict::Propose => "the pull request is ready for review",
             _ => "the pull request is a draft",
         };
-        let usual_remedy = (pull.status == PullStatus::NeedsPerson)
-            .then(|| Step::Review.remedy("read the pull request, then merge it or close it"));
+        let usual_remedy = (pull.status == PullStatus::NeedsPerson).then(|| Remedy::for_pull(pull.verdict));
         Self {
             id: pull.finding.clone(),
             repo: pull.repo.clone(),

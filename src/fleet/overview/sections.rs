@@ -28,7 +28,7 @@ impl Overview {
     pub fn sections(&self) -> Vec<Section<'_>> {
         let paused = self.paused.iter().map(|why| Line {
             text: why.clone(),
-            note: Some("hint: nothing runs until you run `greenkeep resume`".to_owned()),
+            note: Some("next: run `greenkeep resume`; nothing runs until then".to_owned()),
             ..Line::default()
         });
         vec![
@@ -85,14 +85,14 @@ impl<'a> Line<'a> {
     }
 }
 
-fn hint(remedy: Option<&Remedy>) -> Option<String> {
-    remedy.map(|remedy| format!("hint: {}", text::one_line(&remedy.text, 400)))
+fn advice(remedy: Option<&Remedy>) -> Option<String> {
+    remedy.map(|remedy| format!("next: {}", text::one_line(&remedy.text, 400)))
 }
 
 impl<'a> From<&'a Item> for Line<'a> {
     fn from(item: &'a Item) -> Self {
         Self {
-            note: hint(item.remedy.as_ref()),
+            note: advice(item.remedy.as_ref()),
             url: item.url.as_deref(),
             id: Some(&item.id),
             ..Self::about(&item.repo, item.summary())
@@ -105,7 +105,7 @@ impl<'a> From<&'a Problem> for Line<'a> {
         Self {
             repos: problem.repos.iter().map(String::as_str).collect(),
             text: problem.detail.clone(),
-            note: hint(problem.remedy.as_ref()),
+            note: advice(problem.remedy.as_ref()),
             ..Self::default()
         }
     }

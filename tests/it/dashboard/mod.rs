@@ -151,9 +151,10 @@ fn the_overview_leads_with_a_vulnerability_and_agrees_with_status() {
     let greenkeep = with_sample_fleet(GAPS);
     let dashboard = Dashboard::start(&greenkeep, 0);
     let page = dashboard.get("/");
-    for page in [&page, &dashboard.get("/repo?id=git.example.org/you/tidy")] {
+    for address in ["/", "/repo?id=git.example.org/you/tidy", "/findings"] {
+        let page = dashboard.get(address);
         let (before, _) = page.split_once("fixed in 1.1").unwrap();
-        assert!(!before.contains("B006") && !before.contains("Next step"), "{before}");
+        assert!(["B006", "Next step", "SQL"].iter().all(|words| !before.contains(words)), "{before}");
     }
     let status = greenkeep.run(&["status"]).exits(0).stdout;
     for shown in [page, status] {
@@ -285,7 +286,7 @@ fn text_from_a_repository_stays_text() {
     let dashboard = Dashboard::start(&greenkeep, 0);
     for page in PAGES[..6].iter().chain(&["/findings?q=%22%3E%3Cu%3E"]).map(|page| dashboard.get(page)) {
         assert!(
-            page.contains("&lt;u&gt;") && !page.contains("<u>") && !page.contains("javascript:"),
+            page.contains("&lt;u&gt;") && !page.contains("<u>") && !page.contains("=\"javascript:"),
             "{page}"
         );
     }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::Dashboard;
 use crate::support::doubles::bare::Bare;
 use crate::support::doubles::double::{Double, Request, Response, Service};
-use crate::support::doubles::github::GitHub;
+use crate::support::doubles::github::{GitHub, Token};
 use crate::support::doubles::gitlab::GitLab;
 use crate::support::doubles::hosted::{Hosted, NOW, PATH};
 use crate::support::hosted::{CHECK, GREETING, World, status, text};
@@ -99,7 +99,8 @@ fn merge_and_look(greenkeep: &Greenkeep, dashboard: &Dashboard) -> String {
 
 #[test]
 fn a_merge_on_github_shows_everywhere_with_its_proof_and_the_next_step() {
-    let forge = GitHub { is_paid: true, ..GitHub::default() };
+    // With a fine-grained token, greenkeep cannot see every check, and gives them five minutes to start.
+    let forge = GitHub { token: Token::Classic, is_paid: true, ..GitHub::default() };
     let greenkeep = on_double("github", "", Live { forge, repo: |github| &mut github.repo });
     merge_and_look(&greenkeep, &Dashboard::start(&greenkeep, 0));
 }
