@@ -59,10 +59,10 @@ impl KnownPull {
     pub fn fate_if_ignored(&self) -> String {
         match self.verdict {
             Verdict::Merge => format!(
-                "The next run closes its pull request, {}, unless you have reviewed it or pushed to it.",
+                "The next run closes its pull request, unless you have reviewed it or pushed to it: {}",
                 self.url
             ),
-            _ => format!("Its pull request, {}, stays open until you close it.", self.url),
+            _ => format!("Its pull request stays open until you close it: {}", self.url),
         }
     }
 }

@@ -57,7 +57,7 @@ fn table(now: &Overview, history: &History) -> Markup {
         div.card {
             table.repos {
                 thead { tr {
-                    th { "Name" } th { "Health" } th.number { "Findings" } th.wide { "Trend" }
+                    th { "Name" } th.health { "Health" } th.number.wide { "Findings" } th.wide { "Trend" }
                     th.number.wide { "Coverage" } th.number.wide { "Last merge" }
                 } }
                 @for repo in repos {
@@ -65,17 +65,18 @@ fn table(now: &Overview, history: &History) -> Markup {
                     tbody {
                         tr {
                             th scope="row" { a.title href=(parts::address("/repo", id)) { (repo.known.name) } }
-                            td { (health::badge(repo.health)) }
-                            td.number { (health::findings(repo)) }
+                            td.health { (health::badge(repo.health)) }
+                            td.number.wide { (health::findings(repo)) }
                             td.wide { div.trend.muted { (chart::sparkline(&history.debt(Some(id)))) (repo.backlog.trend().unwrap_or_default()) } }
                             td.number.wide { (health::coverage(repo)) }
                             td.number.wide.muted {
                                 @if let Some(at) = repo.known.merged_at { (parts::ago(at)) } @else { "–" }
                             }
                         }
-                        @if let Some(step) = &repo.backlog.next_step {
-                            tr { td.next-step.muted colspan="6" { "Next step: " (parts::prose(&step.words())) } }
-                        }
+                        tr { td.below.muted colspan="6" {
+                            @if repo.finding_count().is_some() { p.narrow { (repo.backlog.count_with_trend()) } }
+                            @if let Some(step) = &repo.backlog.next_step { p { "Next step: " (parts::prose(&step.words())) } }
+                        } }
                     }
                 }
             }

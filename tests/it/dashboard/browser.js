@@ -11,6 +11,7 @@ const PAGES = {
   findings: "/findings",
   finding: "/finding?id=a1b2c3d4e5f6",
   activity: "/activity",
+  start: "/dry-run",
   mistake: "/?days=abc",
 };
 const DESK = { width: 1280, height: 900 };

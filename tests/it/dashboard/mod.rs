@@ -251,11 +251,11 @@ fn a_mistake_in_an_address_or_a_form_is_explained() {
 #[test]
 fn ignoring_says_what_becomes_of_an_open_pull_request() {
     let greenkeep = with_sample_fleet("");
-    let closes = "The next run closes its pull request, https://git.example.org/you/recipes/pulls/101";
+    let closes = "The next run closes its pull request";
     let dashboard = Dashboard::start(&greenkeep, 0);
     assert!(dashboard.get("/findings").contains(&format!("data-warning=\"{closes}")));
     let (_, answer) = dashboard.send("POST /api/ignore", &[&dashboard.host(), &dashboard.token()], "id=e5a8");
-    assert!(answer.contains(closes), "{answer}");
+    assert!(answer.contains(closes) && answer.ends_with("recipes/pulls/101"), "{answer}");
     greenkeep.run(&["ignore", "c93f"]).exits(0).says("stays open until you close it");
     assert!(!greenkeep.run(&["ignore", "d40e"]).exits(0).stdout.contains("pull request"));
     assert!(dashboard.get("/finding?id=d40e").contains(">Stop ignoring<"));
