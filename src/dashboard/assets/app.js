@@ -52,11 +52,16 @@ function showUnreachable() {
 
 const patience = () => ({ signal: AbortSignal.timeout(30000) });
 
-// Finds the same control in the next version of the page.
+/**
+ * Finds the same control in the next version of the page.
+ * @param {Element | null} element
+ */
 function selectorOf(element) {
-  if (element.id) return `#${CSS.escape(element.id)}`;
-  if (element.dataset.control) return `[data-control="${CSS.escape(element.dataset.control)}"]`;
-  if (element.matches("#live a")) return `#live a[href="${CSS.escape(element.getAttribute("href"))}"]`;
+  for (const name of ["id", "data-control", "href"]) {
+    const value = element?.closest("#live") && element.getAttribute(name);
+    if (value) return `#live [${name}="${CSS.escape(value)}"]`;
+  }
+  return undefined;
 }
 
 async function refresh() {

@@ -33,7 +33,7 @@ pub fn overview(view: &View, asked: &Asked) -> Result<Option<Page>> {
         @if let Some(merge) = now.merged.iter().find(|merge| merge.reverted_by.is_none()) {
             p.narrow.muted {
                 "Last merge, in " (now.name(&merge.repo)) ": "
-                a href="#merged" { (parts::prose(&text::one_line(&merge.title, 100))) }
+                a href="#merged" { (parts::prose(&text::headline(&merge.title, 100))) }
             }
         }
         (summary.lead())

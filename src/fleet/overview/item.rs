@@ -64,6 +64,6 @@ impl Item {
     }
 
     pub fn summary(&self) -> String {
-        format!("{} ({})", text::one_line(&self.title, 160), text::one_line(&self.reason, 240))
+        format!("{} ({})", text::headline(&self.title, 160), text::one_line(&self.reason, 240))
     }
 }
