@@ -38,7 +38,11 @@ pub fn read(view: &View, now: &Overview, repo: Option<&str>, asked: &Asked) -> R
     };
     let mut history = History::read(&view.state, repo, days.clamp(2, 730))?;
     for status in &now.repos {
-        if repo.map_or(status.health != Health::Retired, |repo| repo == status.known.repo) {
+        let is_counted = match repo {
+            Some(repo) => repo == status.known.repo && status.finding_count().is_some(),
+            None => status.health != Health::Retired,
+        };
+        if is_counted {
             history.add_debt(&view.state, &status.known.repo)?;
         }
     }

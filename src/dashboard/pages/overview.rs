@@ -67,7 +67,11 @@ fn table(now: &Overview, history: &History) -> Markup {
                             th scope="row" { a.title href=(parts::address("/repo", id)) { (repo.known.name) } }
                             td.health { (health::badge(repo.health)) }
                             td.number.wide { (health::findings(repo)) }
-                            td.wide { div.trend.muted { (chart::sparkline(&history.debt(Some(id)))) (repo.backlog.trend().unwrap_or_default()) } }
+                            td.wide.muted {
+                                @if let Some(trend) = repo.finding_count().and(repo.backlog.trend()) {
+                                    div.trend { (chart::sparkline(&history.debt(Some(id)))) (trend) }
+                                } @else { "–" }
+                            }
                             td.number.wide { (health::coverage(repo)) }
                             td.number.wide.muted {
                                 @if let Some(at) = repo.known.merged_at { (parts::ago(at)) } @else { "–" }

@@ -39,7 +39,7 @@ pub fn repo(view: &View, asked: &Asked) -> Result<Option<Page>> {
             (parts::stat("Findings", &health::findings(status), html! { "open" @if backlog.blocked > 0 { ", " (backlog.blocked) " blocked" } }))
         }
         (summary.lead())
-        div.section { h2 { "Findings" } @if backlog.trend().is_some() { p.muted { (backlog.count_with_trend()) } } }
+        div.section { h2 { "Findings" } @if status.finding_count().and(backlog.trend()).is_some() { p.muted { (backlog.count_with_trend()) } } }
         (findings::list(view, id, "")?)
         (history::charts(&history::read(view, &now, id, asked)?, id))
         (trust(view, &repo.repo)?)

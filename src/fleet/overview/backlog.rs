@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::standing::{Phase, Standings};
 use crate::base::text;
 use crate::state::{self, KnownFinding, State};
-use crate::work::{Remedy, Step};
+use crate::work::{Kind, Remedy, Step};
 
 const TREND_DAYS: i64 = 30;
 
@@ -45,15 +45,19 @@ impl Backlog {
             ..Self::default()
         };
         let mut waiting_for = BTreeMap::<(Step, String), usize>::new();
-        for finding in state.current_findings(repo)? {
-            let standing = standings.of(&finding);
+        let findings = state.current_findings(repo)?;
+        let for_a_model = tests_that_a_model_would_write(&findings, standings);
+        for finding in &findings {
+            let standing = standings.of(finding);
             backlog.findings += 1;
             backlog.workable += usize::from(standing.phase == Phase::Workable);
             backlog.blocked += usize::from(standing.is_blocked());
             match standing.remedy {
                 Some(remedy) if remedy.step == Step::Nothing => backlog.left_alone += 1,
                 Some(remedy) if remedy.step.needs_owner() => {
-                    *waiting_for.entry((remedy.step, shared_step(&finding, &remedy))).or_default() += 1;
+                    let by_model = finding.path.as_deref().and_then(|path| for_a_model.get(path));
+                    let remedy = by_model.filter(|_| remedy.step == Step::AddTests).unwrap_or(&remedy);
+                    *waiting_for.entry((remedy.step, shared_step(finding, remedy))).or_default() += 1;
                 }
                 _ => {}
             }
@@ -87,6 +91,18 @@ impl Backlog {
         let trend = self.trend().map(|trend| format!(", {trend}")).unwrap_or_default();
         format!("{}{trend}", text::count(self.findings, "finding"))
     }
+}
+
+/// By file, how to get the model that would write its tests. That also unblocks whatever waits for those tests.
+fn tests_that_a_model_would_write<'a>(
+    findings: &'a [KnownFinding],
+    standings: &Standings,
+) -> BTreeMap<&'a str, Remedy> {
+    let untested = findings.iter().filter(|finding| finding.kind == Kind::Untested);
+    untested
+        .filter_map(|finding| finding.path.as_deref().zip(standings.of(finding).remedy))
+        .filter(|(_, remedy)| remedy.step == Step::SetUpModel)
+        .collect()
 }
 
 /// The same words for all findings that one piece of work would unblock.

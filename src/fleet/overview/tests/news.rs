@@ -97,6 +97,20 @@ fn the_next_step_is_the_one_that_most_findings_wait_for() {
 }
 
 #[test]
+fn what_waits_for_tests_that_a_model_would_write_waits_for_the_model() {
+    let fleet = Fleet::clean();
+    fleet.find_lint(&["a.py", "a.py", "b.py"].map(uncovered));
+    let untested = Finding {
+        path: Some("a.py".to_owned()),
+        why_not: Some(WhyNot::NeedsModel(NoModel::NotSetUp("there is none".to_owned()))),
+        ..Finding::new(SHOP, Kind::Untested, "coverage", &[], Subject::Published)
+    };
+    fleet.state.save_findings(SHOP, &[untested], &[Kind::Untested]).unwrap();
+    let step = fleet.overview().repos.remove(0).backlog.next_step.unwrap();
+    assert_eq!((step.step, step.findings), (crate::work::Step::SetUpModel, 3));
+}
+
+#[test]
 fn taking_back_an_ignore_does_not_make_a_blocked_finding_look_ready_or_a_vulnerability_look_fixed() {
     let fleet = Fleet::clean();
     let id = fleet.find_vulnerability("a 1 is vulnerable", Some(WhyNot::NoFixYet));
