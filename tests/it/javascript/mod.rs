@@ -6,6 +6,7 @@ mod lint;
 mod mixed;
 mod packages;
 mod runners;
+mod static_checks;
 mod written_tests;
 
 use std::path::Path;

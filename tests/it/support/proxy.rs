@@ -50,6 +50,12 @@ impl Request {
         Some(Self { method: words.next()?, path: words.next()?, body, headers })
     }
 
+    pub fn bears(&self, token: &str) -> bool {
+        self.headers
+            .iter()
+            .any(|header| header.eq_ignore_ascii_case(&format!("authorization: bearer {token}")))
+    }
+
     /// Whether it changes something on a forge. git fetches with a POST, and an issue with no title tries a right.
     pub fn is_write(&self) -> bool {
         self.method != "GET" && !self.path.ends_with("/git-upload-pack") && self.body != br#"{"title":""}"#
