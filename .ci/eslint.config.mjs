@@ -11,6 +11,11 @@ export default [
   { ignores: IN_THE_BROWSER, languageOptions: { globals: globals.node } },
   { files: IN_THE_BROWSER, languageOptions: { globals: globals.browser } },
   {
+    // The code to which it is added calls its functions.
+    files: ["src/toolchain/javascript/syntax/helpers.js"],
+    rules: { "no-unused-vars": ["error", { varsIgnorePattern: "^__greenkeep" }] },
+  },
+  {
     // It runs in Node, and hands functions to a page.
     files: ["tests/it/dashboard/browser.js"],
     languageOptions: { globals: globals.browser },
