@@ -6,8 +6,8 @@ use super::{npm_project, run_with_node, with_node};
 use crate::support::{Greenkeep, Repo};
 
 /// As an editor on Windows saves it. Before each complaint stand characters that every tool counts differently.
-const SAVED_ON_WINDOWS: &str = "\u{feff}export const face = 'é😀'; export const a = (b) => (!!b ? 1 : 2);\r\n\
-                                export function f() {\r\n  return '😀';\r\n}\r\n";
+const SAVED_ON_WINDOWS: &str = "\u{feff}export const face = 'é😀'; import { sep as sep } from 'node:path';\r\n\
+                                export function f() {\r\n  return sep;\r\n}\r\n";
 
 fn complaints(greenkeep: &Greenkeep, repo: &Repo) -> Vec<String> {
     let report = greenkeep.report(&["findings", repo.path(), "--only=lint"]);
@@ -25,13 +25,13 @@ fn merged_diff(greenkeep: &Greenkeep, repo: &Repo) -> String {
 }
 
 #[track_caller]
-fn fixes_the_double_negation(repo: Repo, rule: &str) {
+fn fixes_the_useless_rename(repo: Repo, rule: &str) {
     let repo = repo.file("src/[a].js", SAVED_ON_WINDOWS).file("dist/a.js", SAVED_ON_WINDOWS);
     let greenkeep = with_node();
     assert_eq!(complaints(&greenkeep, &repo), [format!("src/[a].js:1 {rule}")]);
     let diff = merged_diff(&greenkeep, &repo);
     assert!(
-        diff.contains("+\u{feff}export const face = 'é😀'; export const a = (b) => (b ? 1 : 2);\r\n"),
+        diff.contains("+\u{feff}export const face = 'é😀'; import { sep } from 'node:path';\r\n"),
         "{diff}"
     );
 }
@@ -59,20 +59,19 @@ fn with_no_linter_an_unused_import_goes_unless_loading_it_does_something() {
 #[test]
 #[ignore = "needs Node"]
 fn slow_eslint_with_flat_settings_gives_its_own_fix() {
-    let settings =
-        "console.log('noise');\nexport default [{ rules: { 'no-extra-boolean-cast': 'error' } }];\n";
+    let settings = "console.log('noise');\nexport default [{ rules: { 'no-useless-rename': 'error' } }];\n";
     let repo =
         npm_project(json!({"devDependencies": {"eslint": "10.17.0"}})).file("eslint.config.js", settings);
-    fixes_the_double_negation(repo, "no-extra-boolean-cast");
+    fixes_the_useless_rename(repo, "no-useless-rename");
 }
 
 #[test]
 #[ignore = "needs Node"]
 fn slow_eslint_with_old_settings_gives_its_own_fix_and_no_finding_for_what_it_cannot_parse() {
-    let settings = json!({"parserOptions": {"ecmaVersion": 2020, "sourceType": "module"}, "rules": {"no-extra-boolean-cast": 2}});
+    let settings = json!({"parserOptions": {"ecmaVersion": 2020, "sourceType": "module"}, "rules": {"no-useless-rename": 2}});
     for version in ["7.32.0", "9.39.1"] {
         let repo = npm_project(json!({"devDependencies": {"eslint": version}, "eslintConfig": settings}));
-        fixes_the_double_negation(repo.file("index.d.ts", "export type A = 1;\n"), "no-extra-boolean-cast");
+        fixes_the_useless_rename(repo.file("index.d.ts", "export type A = 1;\n"), "no-useless-rename");
     }
 }
 
@@ -82,7 +81,7 @@ fn slow_biome_gives_a_fix_in_both_shapes_of_its_report() {
     for version in ["1.9.4", "2.6.12"] {
         let repo =
             npm_project(json!({"devDependencies": {"@biomejs/biome": version}})).file("biome.json", "{}");
-        fixes_the_double_negation(repo, "lint/complexity/noExtraBooleanCast");
+        fixes_the_useless_rename(repo, "lint/complexity/noUselessRename");
     }
 }
 
