@@ -134,7 +134,8 @@ pub fn print_reports(
         };
         output::print(&format!("{}{words}", if std::mem::take(&mut is_first) { "" } else { between }))?;
         if let Some(trouble) = &repo.error {
-            output::complain(&format!("{}: {}", repo.repo, trouble.message), trouble.hint.as_deref());
+            let hint = repo.remedy().map(|remedy| remedy.text);
+            output::complain(&format!("{}: {}", repo.repo, trouble.message), hint.as_deref());
             // Among several, one that is named wrongly is that repository's problem.
             exit = exit.max(Exit::from(trouble).min(if repos > 1 { Exit::Problem } else { Exit::Usage }));
         }

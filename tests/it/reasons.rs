@@ -6,6 +6,7 @@ use insta::assert_snapshot;
 use regex::Regex;
 use serde_json::{Value, json};
 
+use crate::javascript::{npm_project, with_node};
 use crate::support::hosted::{GREETING, World, text};
 use crate::support::{Greenkeep, Index, Repo, Wheel, proxy};
 
@@ -45,6 +46,19 @@ fn a_red_suite_is_reported_with_its_error() {
 
     let repo = Repo::named("made").file("Makefile", "test:\n\t@echo the printer is on fire; false\n");
     let ran = Greenkeep::new().run(&["--only=lint", repo.path()]).exits(1);
+    assert!(
+        ran.stderr.contains("the printer is on fire") && !ran.stderr.contains("pytest"),
+        "{}",
+        ran.stderr
+    );
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn a_red_javascript_suite_is_reported_with_its_error_and_no_advice_for_python() {
+    let test = "import test from 'node:test';\n\ntest('it', () => {\n  throw new Error('the printer is on fire');\n});\n";
+    let repo = npm_project(json!({"scripts": {"test": "node --test"}})).file("a.test.js", test);
+    let ran = with_node().run(&["--only=lint", repo.path()]).exits(1);
     assert!(
         ran.stderr.contains("the printer is on fire") && !ran.stderr.contains("pytest"),
         "{}",
@@ -102,8 +116,13 @@ fn a_pull_request_that_waits_for_a_person_says_what_they_can_do() {
 #[test]
 #[ignore = "needs Gitea"]
 fn slow_a_parked_plan_says_that_it_is_on_hold_and_how_to_retry_or_ignore() {
-    let answer = json!({"choices": [{"message": {"content": "no edit"}}], "usage": {"prompt_tokens": 1}});
-    let model = proxy::serve(move |_| proxy::reply(200, &answer.to_string()));
+    let model = proxy::serve(|request| {
+        let choices = json!([{"message": {"content": "It looks fine to me."}}]);
+        proxy::reply(
+            200,
+            &json!({"choices": choices, "usage": {"prompt_tokens": request.body.len()}}).to_string(),
+        )
+    });
     let local = Repo::python()
         .file("tags.py", "def add_tag(tag, tags=[]):\n    tags.append(tag)\n    return tags\n")
         .file(
@@ -141,17 +160,15 @@ fn slow_a_forge_that_never_answers_is_an_outage_and_is_asked_only_once() {
 }
 
 #[test]
-#[ignore = "slow"]
+#[ignore = "needs Node"]
 fn slow_a_registry_that_never_answers_is_an_outage() {
     let url = proxy::serve(|_| {
         std::thread::sleep(Duration::from_secs(600));
         None
     });
-    let repo = Repo::named("site")
-        .file("package.json", r#"{"dependencies": {"alpha": "1.0.0"}}"#)
-        .file(".npmrc", &format!("registry={url}\n"));
+    let repo = npm_project(json!({"dependencies": {"alpha": "1.0.0"}}));
     // An install that ran into this limit would be the project's problem, with exit code 1.
     let config = format!("repos = [{{ path = '{}', timeout_minutes = 4 }}]", repo.path());
-    let greenkeep = Greenkeep::new().config(&config).env("npm_config_registry", &url);
+    let greenkeep = with_node().config(&config).env("npm_config_registry", &url);
     greenkeep.run(&["--only=lint", repo.path()]).exits(75).says("the package index is unavailable");
 }

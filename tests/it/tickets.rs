@@ -142,7 +142,7 @@ fn slow_an_outage_puts_the_ticket_back_and_a_new_label_starts_a_refused_one_afre
         firing().exits(75);
     }
     firing().exits(0).says("waits until tomorrow");
-    assert_eq!(team.comments(ticket).len(), 3, "two claims, and why it waits");
+    assert_eq!(team.comments(ticket).len(), 1, "why it waits, and no trace of the two claims");
     assert_eq!(team.comments(ticket).iter().filter(|said| said.contains("will come back")).count(), 1);
     assert_eq!(team.labels(ticket), ["greenkeep"]);
 

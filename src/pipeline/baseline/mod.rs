@@ -222,15 +222,15 @@ impl Baseline {
                 let mut message =
                     format!("the tests fail before any change ({counts}: {})", text::list(run.failed(), 3));
                 message.extend(run.diagnosis.iter().map(|diagnosis| format!(": {}", diagnosis.error)));
-                (message, "fix them, or leave them out with `pytest_args`")
+                (message, "fix them, or skip them")
             }
             RunEnding::TimedOut => (
                 format!("the tests did not finish in {} s", run.elapsed.as_secs()),
-                "raise `timeout_minutes`, or leave the slow ones out with `pytest_args`",
+                "raise `timeout_minutes`, or skip the slow tests",
             ),
             RunEnding::Incomplete(why) => (
                 format!("the tests do not run to the end: {why}"),
-                "keep the suite from stopping early, or leave out the test that stops it with `pytest_args`",
+                "keep the suite from stopping early, or skip the test that stops it",
             ),
             RunEnding::OverCap(cap) => {
                 let hint =
@@ -239,7 +239,10 @@ impl Baseline {
             }
             RunEnding::Broken(why) => {
                 let why = run.diagnosis.as_ref().map_or(why, |diagnosis| &diagnosis.error);
-                (format!("the tests do not run: {why}"), "set `tests` or `pytest_args`")
+                (
+                    format!("the tests do not run: {why}"),
+                    "make them run in a fresh clone, or set `tests` to the folder that they run in",
+                )
             }
         };
         let advice =
