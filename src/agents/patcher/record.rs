@@ -116,7 +116,7 @@ impl Record {
                 status,
                 measured,
             },
-            title: Some(tidy(&step.title, 120))
+            title: Some(text::headline(&mask::apply(&step.title), 120))
                 .filter(|title| !title.is_empty())
                 .unwrap_or(assignment.name().to_owned()),
             facts: facts.join("\n\n"),

@@ -277,7 +277,7 @@ fn findings(
         let (ran, missed): (Vec<_>, Vec<_>) = body.partition(|(_, ran)| *ran);
         let is_called = function.lines.clone().any(|line| !coverage.tests_at(module, line).is_empty());
         let first_missed = missed.first().filter(|_| !is_called || missed.len() > ran.len());
-        let title = text::one_line(&claim.title, 200);
+        let title = text::headline(&claim.title, 200);
         let line = Some(claim.line);
         let bug = Bug { claim, module: module.to_owned(), lines: function.lines, placement };
         findings.push(Finding {

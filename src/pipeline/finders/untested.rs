@@ -143,7 +143,7 @@ fn aim(context: &Context, held: &Finding) -> Result<Option<UncoveredCode>> {
 fn evidence(context: &Context, held: &Finding, uncovered: UncoveredCode) -> Finding {
     let title = format!("add tests that can prove a fix of {} in {}", held.rule, uncovered.module);
     Finding {
-        title: text::one_line(&title, 200),
+        title: text::headline(&title, 200),
         line: held.line,
         serious: true,
         ..finding(context, "evidence", &held.id, uncovered)

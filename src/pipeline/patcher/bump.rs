@@ -167,7 +167,7 @@ fn advisory_line(advisory: &Advisory) -> String {
     format!(
         "  - Fixes {} (severity: {severity}): {}\n",
         link(&id, &page).unwrap_or(id),
-        inline(&advisory.summary, 200)
+        inline(&advisory.summary, 300)
     )
 }
 

@@ -39,9 +39,13 @@ fn steps(change: &str, kind: Kind) -> String {
         Kind::Bug => "the new test fails without the fix, and passes with it",
         Kind::Ticket | Kind::Agent => "your tests still pass",
     };
+    let then = match kind {
+        Kind::Bug => "It is yours to review, unless the policy lets such a fix merge",
+        _ => "Merge it once your CI, if you have any, passes",
+    };
     format!(
         "{PLAN}\n\n1. {change}.\n2. Prove that {proof}. Without that proof, greenkeep does not merge it.\n\
-         3. Open a pull request, and merge it once your CI, if you have any, passes.\n\n\
+         3. Open a pull request. {then}.\n\n\
          To say no, close this issue."
     )
 }

@@ -49,7 +49,7 @@ fn work(task: &Task, session: &TrackerSession, assignment: &Assignment) -> Resul
         .find(|standing| standing.category == category && standing.level <= Verdict::Shadow)
     {
         let reason = format!("trust: {category} is at {} ({})", trust.level, trust.reason);
-        return Ok(Patch::Planned(format!("{reason}; the plan is: {}", text::one_line(&plan.title, 200))));
+        return Ok(Patch::Planned(format!("{reason}; the plan is: {}", text::headline(&plan.title, 200))));
     }
 
     let tests = TestCode::of(context.workspace, context.baseline)?;
@@ -109,7 +109,7 @@ fn pull_text(assignment: &Assignment, brief: &Brief) -> PullText {
     let TicketPlan { category, title, .. } = &brief.plan;
     let ticket = &assignment.ticket;
     PullText {
-        title: Some(format!("{}: {}", category.commit_type(), text::one_line(title, 200))),
+        title: Some(format!("{}: {}", category.commit_type(), text::headline(title, 180))),
         section: format!(
             "**Ticket:** [{}]({})\n\n{}",
             code(&ticket.key, 40),
