@@ -114,6 +114,10 @@ impl WhyNot {
             Self::RedBaseline => Step::FixTests.remedy("make the tests pass on the default branch"),
             Self::NoBaseline => Step::FixSetup
                 .remedy("get the project to install and its tests to start; `greenkeep run` shows the error"),
+            // A test that ran the line would fail.
+            Self::NoTests | Self::NotCovered(_) if finding.is_likely_crash => {
+                Step::FixByHand.remedy(format!("fix {} by hand, {or_ignore}", finding.location()))
+            }
             Self::NoTests => {
                 Step::AddTests.remedy(format!("add a test that runs {}{then}", finding.location()))
             }
@@ -204,5 +208,19 @@ impl Delay {
             }
             Self::BudgetSpent => Step::Wait.remedy("wait until tomorrow, or raise `budget` in the config"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::work::{Kind, Subject};
+
+    #[test]
+    fn no_test_is_asked_for_on_a_line_that_would_crash() {
+        let mut finding = Finding::new("repo", Kind::Lint, "F821", &[], Subject::Published);
+        assert_eq!(WhyNot::NotCovered(3).remedy(&finding).step, Step::AddTests);
+        finding.is_likely_crash = true;
+        assert_eq!(WhyNot::NotCovered(3).remedy(&finding).step, Step::FixByHand);
     }
 }
