@@ -126,7 +126,8 @@ pub fn restamp(body: &str, marker: &Marker) -> String {
         (_, Some(reason)) => {
             let remedy =
                 marker.remedy.as_ref().map(|text| format!(". **What to do:** {}.", sentence(text, 600)));
-            format!("{STATUS}needs you:** {}{}\n\n", sentence(reason, 600), remedy.unwrap_or_default())
+            let reason = sentence(reason.trim_end_matches('.'), 600);
+            format!("{STATUS}needs you:** {reason}{}\n\n", remedy.unwrap_or_default())
         }
         _ => String::new(),
     };
