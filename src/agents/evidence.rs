@@ -40,7 +40,7 @@ fn decide(
         let why = if file.path == report_path || file.path == agent.queue_path {
             None
         } else if file.path == agent.notes_path {
-            (!only_grows(file)).then_some("may only grow")
+            (!only_grows(file)).then_some("may only be added to")
         } else if status != Status::Done {
             Some("is changed by a run that did not finish its target")
         } else {

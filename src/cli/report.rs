@@ -146,7 +146,7 @@ fn outcome(outcome: &Outcome, is_dry: bool) -> String {
         details += &format!("\n{}\n{}", output::diff(diff), output::checks(&outcome.checks));
         if is_dry {
             details +=
-                &format!("\n{}\n", style("This was a dry run: only a throwaway clone has the change.").dim());
+                &format!("\n{}\n", style("This was a dry run: only a temporary clone has the change.").dim());
         }
     }
     let heading = match outcome.batch.only() {

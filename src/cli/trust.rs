@@ -60,7 +60,7 @@ fn fill(run: &Run, settings: &RepoSettings, table: &mut Table) -> Result<()> {
     let forge = source.remote.as_ref().map(|remote| forge::connect(remote, &run.config.forges, &run.secrets));
     let forge = forge.transpose()?.flatten().ok_or_else(|| {
         problem(
-            "trust is read from the forge, and none is known",
+            "trust is counted from the pull requests on the forge, and this repository has no known forge",
             "add a remote named `origin`, or a [[forges]] entry",
         )
     })?;

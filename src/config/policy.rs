@@ -154,7 +154,7 @@ impl Policy {
             }
             if category == Category::Bug && rules.trust_since.is_some() {
                 let hint = "for tickets, the category is `bugfix`";
-                return idle(&format!("{table}.trust_since"), "the bug hunt has no record of trust", hint);
+                return idle(&format!("{table}.trust_since"), "only tickets have a record of trust", hint);
             }
         }
         Ok(())

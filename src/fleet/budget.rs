@@ -123,9 +123,9 @@ impl<'a> Budget<'a> {
         let most = self.seat.share(self.config.max_open_prs, 0).max(self.config.max_open_prs.min(1)) as usize;
         Ok(match waiting.len() {
             _ if here >= most_in_repo => {
-                Some(format!("{here} here already, which is the policy's max_open_prs"))
+                Some(format!("{here} in this repository, and the policy's `max_open_prs` allows no more"))
             }
-            all if all >= most => Some(format!("{all} already, which is max_open_prs")),
+            all if all >= most => Some(format!("{all} in all, and `max_open_prs` allows no more")),
             _ => None,
         })
     }

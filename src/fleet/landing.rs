@@ -81,7 +81,7 @@ impl Push<'_> {
             let why = why_not.map(|why| format!(": {why}")).unwrap_or_default();
             let why_stale =
                 if self.now_needs_tests(&own) { "tests are now required" } else { own.why_stale() };
-            let reason = format!("{why_stale}, and it cannot be gated again now{why}");
+            let reason = format!("{why_stale}, and it cannot be checked again now{why}");
             let held = report.findings.iter().filter(|finding| own.marker.covers(&finding.id));
             let remedy = held.filter_map(Finding::remedy).map(|remedy| remedy.text).next();
             self.publisher.hand_over(&mut own, &HandOver::Stale { reason, remedy })?;
@@ -112,12 +112,12 @@ impl Push<'_> {
             self.stale.push(own.marker.finding.clone());
             return Ok(Progress::settled(
                 Ending::Waiting,
-                "it must be gated again, since tests are now required",
+                "it must be checked again, since tests are now required",
             ));
         }
         if self.may_be_refused(own)? {
             self.stale.push(own.marker.finding.clone());
-            let reason = "it must be gated again, since it may be a finding that you refused";
+            let reason = "it must be checked again, since it may be a finding that you refused";
             return Ok(Progress::settled(Ending::Waiting, reason));
         }
         self.check_switches()?;
@@ -157,7 +157,10 @@ impl Push<'_> {
                 if self.takes_new_work || is_in_flight {
                     self.stale.push(own.marker.finding.clone());
                 }
-                Progress::settled(Ending::Waiting, format!("{}, so it must be gated again", own.why_stale()))
+                Progress::settled(
+                    Ending::Waiting,
+                    format!("{}, so it must be checked again", own.why_stale()),
+                )
             }
             Some(Step::Fail(reason)) => Progress::settled(self.publisher.fail(own, &reason)?, reason),
             Some(Step::HandOver(why)) => {

@@ -31,10 +31,11 @@ impl Push<'_> {
             }
             let reviewed = own.reviewed();
             if reviewed.rounds >= MOST_ROUNDS {
-                let reason = format!("its {MOST_ROUNDS} rounds of review are used up");
+                let reason =
+                    format!("greenkeep has answered {MOST_ROUNDS} reviews of it, which is its limit");
                 self.publisher.turn_down(&mut own, &remarks, &reason)?;
             } else if reviewed.starts >= MOST_STARTS {
-                let reason = format!("a revision was begun {MOST_STARTS} times, and never finished");
+                let reason = format!("greenkeep began to revise it {MOST_STARTS} times, and never finished");
                 self.publisher.turn_down(&mut own, &remarks, &reason)?;
             } else if let Some(why) = self.run.models.unavailable() {
                 let reason = WhyNot::NeedsModel(why).to_string();

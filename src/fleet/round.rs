@@ -25,9 +25,9 @@ use crate::state::{self, pause};
 pub enum Idle {
     #[error("greenkeep is paused: {0}\nRun `greenkeep resume` to go on.")]
     Paused(String),
-    #[error("Another run is at work.")]
+    #[error("Another greenkeep run is in progress.")]
     Busy,
-    #[error("No repository is due. Name one to tend it now.")]
+    #[error("No repository is due. Name one to work on it now.")]
     NothingDue,
 }
 

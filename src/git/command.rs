@@ -150,7 +150,7 @@ pub fn reach(remote: &str, command: &Cmd) -> Result<Output> {
     let complaint = format!("git {}", output.complaint());
     if refuses_workflows(&said) {
         return Err(problem(
-            format!("{remote} takes no change to a workflow from this token: {complaint}"),
+            format!("{remote} does not let this token change a workflow: {complaint}"),
             "if the base's workflows changed since the pull request was opened, update or merge it by hand; \
              a right to workflows would let a branch switch its verify check off",
         ));

@@ -29,7 +29,10 @@ pub fn together(
     let change = patcher::patch_batch(context, batch)?;
     let report = judge(context, source, batch, &change)?;
     if report.verdict() < Verdict::Merge {
-        tracing::info!("{name}: the batch is halved: {}", report.reason());
+        tracing::info!(
+            "{name}: the fixes do not pass together, so each half is tried alone: {}",
+            report.reason()
+        );
         publish.set_aside(batch, &format!("its fixes are tried in smaller batches: {}", report.reason()))?;
         return Ok(false);
     }

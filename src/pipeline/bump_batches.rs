@@ -60,7 +60,10 @@ pub fn attempt(
         publish.begin(context, batch)?;
         return ending::pass(context, publish, &change, *report, outcome).map(|()| None);
     }
-    tracing::info!("{}: the bumps are split: {reason}", context.workspace.checkout().source.name);
+    tracing::info!(
+        "{}: the bumps do not pass together, so they are tried apart: {reason}",
+        context.workspace.checkout().source.name
+    );
     publish.set_aside(batch, &format!("its bumps are tried in smaller batches: {reason}"))?;
 
     let mut rest = batch.findings().to_vec();

@@ -85,7 +85,7 @@ fn revise(
     report: &mut RepoReport,
 ) -> Result<()> {
     let Some(batch) = source.batch_of(context, own, &report.findings)? else {
-        return put_off(reviews, own, "this run did not find what it was made for", report);
+        return put_off(reviews, own, "this run did not find the problem that it fixes", report);
     };
     let finding = batch.first();
     let context = &Context { models: &context.models.task(), ..context.of(finding) };

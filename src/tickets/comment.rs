@@ -32,7 +32,7 @@ pub fn closing(
             return (format!("{POSTPONED}: {reason}"), tracker::Ending::Postponed);
         }
         Ending::Shadowed => "greenkeep changed nothing, and leaves you its plan",
-        Ending::Waiting | Ending::Failed | Ending::Parked => "greenkeep hands this ticket back",
+        Ending::Waiting | Ending::Failed | Ending::Parked => "greenkeep could not finish this ticket",
     };
     let plan = plan.map(|plan| plan.markdown() + "\n\n").unwrap_or_default();
     let again = format!("To have it try again, put the {} label back.", code(label, 100));

@@ -41,7 +41,9 @@ fn check(case: &Case, ticket: &TicketChecks, run: &TestRun, report: &mut GateRep
         Some(standing) => {
             CheckResult::new("trust", standing.level, format!("{category}: {}", standing.reason))
         }
-        None => CheckResult::new("trust", Verdict::Reject, format!("{category} is no category of tickets")),
+        None => {
+            CheckResult::new("trust", Verdict::Reject, format!("{category} is not a category of tickets"))
+        }
     });
     report.add(old_tests(case));
     if case.policy.requires_repro_test(category) {
@@ -64,7 +66,7 @@ fn mutants(case: &Case, run: &TestRun, report: &mut GateReport) -> Result<()> {
         report.add_trial(mutation::sampled(case, run)?);
     }
     if !other.is_empty() {
-        let why = format!("greenkeep cannot mutate {}", text::list(other, 3));
+        let why = format!("greenkeep cannot plant faults in {} to check the tests", text::list(other, 3));
         report.add(could_not_run(mutation::NAME, &why));
     } else if readable.is_empty() {
         report.add(passed(mutation::NAME, "only documentation or tests change"));
@@ -80,7 +82,7 @@ fn is_prose(path: &str) -> bool {
 fn old_tests(case: &Case) -> CheckResult {
     let doubts = case.change.files.iter().filter_map(|file| {
         if case.workspace.toolchain.tests.as_ref().is_some_and(|tests| tests.is_defined_by(&file.path)) {
-            return Some(format!("{} is edited, and it says what the test command does", file.path));
+            return Some(format!("{} is edited, and it decides what the test command runs", file.path));
         }
         let line = first_rewritten(file).filter(|_| case.is_test(&file.path))?;
         Some(format!("{}:{line} rewrites an existing test", file.path))

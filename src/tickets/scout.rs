@@ -72,10 +72,10 @@ fn propose(context: &Context, session: &TrackerSession) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     if let Some(why) = context.models.unavailable_for_editing() {
-        return Ok(vec![format!("the scout needs Claude Code, and {why}")]);
+        return Ok(vec![format!("proposing tickets (`scout`) needs Claude Code, and {why}")]);
     }
     let Some(tracker) = session.tracker(context)? else {
-        return Ok(vec!["the scout needs a tracker, or a token for the forge".to_owned()]);
+        return Ok(vec!["proposing tickets (`scout`) needs a tracker, or a token for the forge".to_owned()]);
     };
     let mut known = tracker.proposals()?;
     let undecided = known.iter().filter(|ticket| ticket.is_open && !ticket.is_wanted).count();

@@ -104,7 +104,8 @@ impl<'a> TrackerSession<'a> {
         self.brief.take();
         if let Some(tracker) = self.tracker(context)?.filter(|_| self.is_live()) {
             let claim = TicketClaim::take(tracker, &ticket.key, &locks(context))?;
-            let taken = || Postponed("another run has the ticket, or it no longer waits".to_owned());
+            let taken =
+                || Postponed("another run is working on the ticket, or it is no longer to do".to_owned());
             self.claim.replace(Some(claim.ok_or_else(taken)?));
         }
         Ok(())

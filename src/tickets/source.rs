@@ -122,7 +122,10 @@ fn count_claim(context: &Context, finding: &Finding) -> Result<()> {
     let mut claims = known.filter(|(day, _)| *day == today).map(|(_, claims)| claims).unwrap_or_default();
     let count = claims.entry(finding.id.clone()).or_default();
     if *count >= MOST_CLAIMS_A_DAY {
-        return Err(Postponed(format!("it was taken {count} times today, and waits until tomorrow")).into());
+        return Err(Postponed(format!(
+            "greenkeep started on this ticket {count} times today, and tries again tomorrow"
+        ))
+        .into());
     }
     *count += 1;
     context.state.remember(context.repo(), CLAIMS, &(today, claims)).map(drop)

@@ -89,16 +89,19 @@ fn standing(category: Category, accepted: usize, closed: usize, policy: &Policy)
     let share = accepted as f64 / closed as f64;
     let needed = rules.min_samples.max(1);
     let (earned, why) = if closed < needed {
-        (Verdict::Draft, format!("drafts until {needed} are closed"))
+        (Verdict::Draft, format!("greenkeep opens drafts until {needed} are merged or closed"))
     } else if share < rules.demote_below {
         (
             Verdict::Shadow,
-            format!("under {}, so plans only; `trust_since` starts a new record", rules.demote_below),
+            format!(
+                "a share under {}, so greenkeep only writes plans; `trust_since` starts a new record",
+                rules.demote_below
+            ),
         )
     } else if share >= rules.promote_at {
         (Verdict::Propose, "ready for review".to_owned())
     } else {
-        (Verdict::Draft, format!("under {}, so drafts", rules.promote_at))
+        (Verdict::Draft, format!("a share under {}, so greenkeep opens drafts", rules.promote_at))
     };
     let enabled = policy.is_enabled(category);
     let cap = policy.max_level(category);

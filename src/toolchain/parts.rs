@@ -98,7 +98,7 @@ impl Toolchain {
     }
 
     pub fn compiles(&self, sources: &[String]) -> Result<Vec<bool>> {
-        self.language.as_ref().context("this toolchain cannot read source code")?.compiles(sources)
+        self.language.as_ref().context("greenkeep cannot analyse this project's language")?.compiles(sources)
     }
 
     pub fn test_kit(&self) -> Option<&dyn TestKit> {

@@ -15,7 +15,7 @@ pub enum WhyNot {
     NoTests,
     #[error("no test runs line {0}")]
     NotCovered(u32),
-    #[error("loading the module runs all of it, so a test would have nothing to call")]
+    #[error("importing the module runs all its code, so a test would have nothing to call")]
     NothingToCall,
     #[error("the only fix that could be proven would change nothing, so no model is asked")]
     NothingToGain,
@@ -96,9 +96,11 @@ pub enum Delay {
     /// The address of a pull request that is in flight.
     #[error("{0} goes first")]
     Behind(String),
-    #[error("two findings were parked in one run, so this repository rests until {0} or its next commit")]
+    #[error(
+        "two findings were parked in one run, so greenkeep starts no new work here until {0} or its next commit"
+    )]
     Resting(Date),
-    #[error("pull requests wait for a person: {0}")]
+    #[error("too many pull requests wait for you: {0}")]
     Crowded(String),
     #[error("today's budget is spent")]
     BudgetSpent,

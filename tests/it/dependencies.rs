@@ -129,7 +129,7 @@ fn slow_a_fix_that_the_tests_cannot_vouch_for_goes_to_a_person() {
 
     let beta = |result, why| format!("{result} | bump beta from 1.0 to 1.1 | {why}");
     let expected = [
-        "drafted | bump pyodd from 1.0 to 1.1 | versions: alpha 1.0 to 2.0 crosses a major; \
+        "drafted | bump pyodd from 1.0 to 1.1 | versions: alpha 1.0 to 2.0 is a new major version; \
          modules: extra.py:2 imports gift, which is no longer installed"
             .to_owned(),
         beta("proposed", "loaded: export.py:2 imports lazy, which no test loads (it needs beta)"),

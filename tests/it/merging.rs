@@ -98,5 +98,5 @@ fn slow_a_pull_request_that_needed_no_test_is_gated_again_once_tests_are_require
     world.configure(&greenkeep, &[&repo], "ci_wait_minutes = 0\nrequire_tests = true");
     let ran = greenkeep.run(&["--push", "--only=lint", "--json"]);
     assert_ne!(repo.pull_states(), ["merged"], "{}", ran.stdout);
-    assert!(ran.stdout.contains("gated again"), "{}", ran.stdout);
+    assert!(ran.stdout.contains("checked again"), "{}", ran.stdout);
 }

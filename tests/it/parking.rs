@@ -75,7 +75,9 @@ fn three_attempts_park_two_parks_rest_and_a_machine_with_no_state_knows_it_all()
     let second = world.greenkeep(&[&repo], "").claude(&api);
     let reasons = each(&second.report(&PUSH), "findings", "why_not");
     assert!(
-        reasons[0].starts_with("parked") && reasons[1].starts_with("parked") && reasons[2].contains("rests")
+        reasons[0].starts_with("parked")
+            && reasons[1].starts_with("parked")
+            && reasons[2].contains("starts no new work")
     );
     assert!((status(&second)["spent_usd"].as_f64().unwrap() - spent).abs() < 1e-9);
 

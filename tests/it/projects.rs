@@ -124,7 +124,7 @@ fn the_top_keeps_its_own_suite_and_a_faulty_manifest_stops_only_its_project() {
         "not a project of its own, since it lies in a hidden folder, or in one for examples, docs or tests: \
          examples/hello/",
     );
-    let report = ran.says("in bot/, only pins were checked").json()["repos"][0].take();
+    let report = ran.says("in bot/, only the pinned versions were checked").json()["repos"][0].take();
     assert_eq!(column(&report["projects"], "/path"), [".", "backend", "bot"]);
     assert_eq!(column(&report["projects"], "/baseline/status"), ["green", "green", "error"]);
     assert_eq!(column(&report["findings"], "/project"), ["backend"]);

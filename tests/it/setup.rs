@@ -102,7 +102,7 @@ fn doctor_names_each_fault_with_its_remedy_and_changes_nothing() {
     let doctor =
         greenkeep.run(&["doctor"]).exits(1).says("/no/such is not a folder").says("unknown key `limit`");
     assert!(doctor.stdout.contains("names shpo") && !doctor.stdout.contains("names shop"));
-    doctor.says("git remote add origin").says("so what needs a model waits");
+    doctor.says("git remote add origin").says("so findings that need a model wait");
     assert!(!greenkeep.home().join(".local").exists());
 }
 
@@ -126,7 +126,7 @@ fn a_person_answers_every_question_and_a_second_run_changes_nothing() {
     terminal
         .answer("front page of this Gitea", "\r")
         .answer("GITEA_TOKEN (Enter", &format!("{}\r", stranger.token))
-        .expect("takes no push from stranger")
+        .expect("does not let stranger")
         .answer("GITEA_TOKEN (Enter", &format!("{}\r", gitea.keeper.token))
         .answer("Where are its tickets?", &format!("{DOWN}{DOWN}\r"))
         .answer("The Jira site", &format!("{jira}\r"))

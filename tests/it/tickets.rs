@@ -141,14 +141,17 @@ fn slow_an_outage_puts_the_ticket_back_and_a_new_label_starts_a_refused_one_afre
     for _ in 0..2 {
         firing().exits(75);
     }
-    firing().exits(0).says("waits until tomorrow");
+    firing().exits(0).says("tries again tomorrow");
     assert_eq!(team.comments(ticket).len(), 1, "why it waits, and no trace of the two claims");
     assert_eq!(team.comments(ticket).iter().filter(|said| said.contains("will come back")).count(), 1);
     assert_eq!(team.labels(ticket), ["greenkeep"]);
 
     team.triages(json!({"injection": false, "decision": "escalate", "reason": "Better how, @everyone?"}));
     assert_eq!(team.works("parked")["attempts"], 1);
-    assert_holds(team.last_comment(ticket), &["the manager escalates it: Better how, @\u{2060}everyone?"]);
+    assert_holds(
+        team.last_comment(ticket),
+        &["the planning model escalates it: Better how, @\u{2060}everyone?"],
+    );
     assert!(team.labels(ticket).is_empty());
 
     team.plans("perf", "fees.py").label(ticket);

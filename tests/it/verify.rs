@@ -56,7 +56,7 @@ fn each_breach_is_named() {
     for (message, files, breach) in [
         (message("bugfix"), &[FIX][..], "it must add a test"),
         (message("perf"), &[FIX], "does not enable perf"),
-        (message("lint"), &[FIX], "lint is no category"),
+        (message("lint"), &[FIX], "lint is not a category"),
         (message("cleanup"), &[("a.lock", &*long)], "`max_diff_lines` is 5"),
         (message("cleanup").replace("0123", "ffff"), &[FIX], "is for the finding ffff"),
         (message("cleanup").replace("Kind", "Sort"), &[FIX], "no Greenkeep-Kind trailer"),

@@ -89,7 +89,9 @@ impl<'a> Bench<'a> {
         let served = running.finish(ending.unwrap_or(Status::Killed))?;
         self.workspace.trail.record("serve.log", &served.log());
         Ok(match measurement {
-            _ if ending.is_some() => Err(format!("`{SERVE}` did not last, and {}", self.complaint(&served))),
+            _ if ending.is_some() => {
+                Err(format!("`{SERVE}` ended too early, and {}", self.complaint(&served)))
+            }
             Ok(_) if !relay.was_visited() => {
                 Err(format!("`{MEASURE}` never visited $URL, so it did not measure this build"))
             }

@@ -115,7 +115,7 @@ impl Init<'_> {
             Some(kind) => kind,
             None if self.ask.takes_defaults => {
                 return Err(problem(
-                    format!("{} answers like no known forge", remote.host),
+                    format!("{} does not answer like GitHub, GitLab or Gitea", remote.host),
                     "name its kind with --forge",
                 ));
             }
@@ -132,7 +132,9 @@ impl Init<'_> {
     pub(super) fn ask_url(&self, question: &str, default: &str) -> Result<url::Url> {
         let typed = self.ask.text(question, default)?;
         let whole = if typed.contains("://") { typed.clone() } else { format!("https://{typed}") };
-        whole.parse().map_err(|_| usage(format!("{typed:?} is no web address"), "write it as https://host"))
+        whole
+            .parse()
+            .map_err(|_| usage(format!("{typed:?} is not a web address"), "write it as https://host"))
     }
 
     pub(super) fn advise_protection(&mut self, hosted: &Hosted) -> Result<()> {

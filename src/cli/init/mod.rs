@@ -185,10 +185,10 @@ impl Init<'_> {
             )?;
         } else if self.exit == Exit::Done {
             output::print(&format!(
-                "\nNext:\n  greenkeep {repo}         # a dry run\n  greenkeep --push {repo}  # tend it now\n  greenkeep ui\n"
+                "\nNext:\n  greenkeep {repo}         # a dry run\n  greenkeep --push {repo}  # fix and merge now\n  greenkeep ui\n"
             ))?;
         } else {
-            output::print(&format!("\nMend what failed above, then run `greenkeep init {repo}` again.\n"))?;
+            output::print(&format!("\nFix what failed above, then run `greenkeep init {repo}` again.\n"))?;
         }
         Ok(self.exit)
     }

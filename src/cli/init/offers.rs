@@ -70,7 +70,10 @@ impl Init<'_> {
             Runner::Ci => {
                 let folder = self.source.folder.as_ref();
                 let folder = folder.ok_or_else(|| {
-                    problem("a CI job needs a checkout to be written into", "run init in one")
+                    problem(
+                        "greenkeep can write a CI job only into a checkout",
+                        "run `greenkeep init` in a checkout of the repository",
+                    )
                 })?;
                 return match files::scheduled_job(folder, hosted.kind) {
                     Some(file) => self.write(&file),

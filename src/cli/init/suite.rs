@@ -34,9 +34,7 @@ impl Init<'_> {
         let summary = projects.summary();
         let covered = summary.coverage.map(|percent| format!(", {percent}% covered")).unwrap_or_default();
         match summary.status {
-            Status::NoTests => {
-                self.say("tests", "there are none, so only exact fixes can merge until there are")
-            }
+            Status::NoTests => self.say("tests", "there are none, so only fixes that need no test can merge"),
             _ => self.say("tests", format!("{} passed{covered}", text::count(summary.passed, "test"))),
         }
     }

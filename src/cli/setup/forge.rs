@@ -90,10 +90,10 @@ pub fn check_rights(forge: &dyn Forge) -> Result<(String, Repository)> {
     let (fault, remedy) = match repository {
         Repository { is_archived: true, .. } => ("is archived".to_owned(), "unarchive it".to_owned()),
         Repository { can_push: false, .. } => {
-            (format!("takes no push from {user}"), format!("use another token, or give {user} write access"))
+            (format!("does not let {user} push"), format!("use another token, or give {user} write access"))
         }
         Repository { has_pulls: false, .. } => {
-            ("takes no pull requests".to_owned(), "turn them on".to_owned())
+            ("has pull requests turned off".to_owned(), "turn them on".to_owned())
         }
         _ => {
             ensure_rights(forge, &repository)?;

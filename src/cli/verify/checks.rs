@@ -78,11 +78,11 @@ fn claim_of(name: &str, commit: &Commit) -> Result<Declared, String> {
     if name.strip_prefix(PREFIX) != Some(finding) {
         return Err(format!("{} is for the finding {finding}, and the branch is {name}", commit.id));
     }
-    let kind = Kind::from_str(kind, false).map_err(|_| format!("{kind} is no kind of work"))?;
+    let kind = Kind::from_str(kind, false).map_err(|_| format!("{kind} is not a kind of finding"))?;
     let evidence = kind.rules().evidence;
     let category = if evidence.contains(&Evidence::CategoryTests) {
         let known = Category::OF_TICKETS.into_iter().find(|known| known.to_string() == category);
-        Some(known.ok_or_else(|| format!("{category} is no category of tickets"))?)
+        Some(known.ok_or_else(|| format!("{category} is not a category of tickets"))?)
     } else {
         evidence.contains(&Evidence::Reproduction).then_some(Category::Bug)
     };

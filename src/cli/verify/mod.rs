@@ -23,7 +23,7 @@ pub struct VerifyArgs {
 
 pub fn verify(args: &VerifyArgs, global: &Global) -> Result<Exit> {
     let source = Source::resolve(".")?;
-    let folder = source.folder.as_deref().context("this is no checkout")?;
+    let folder = source.folder.as_deref().context("this folder is not a git checkout")?;
     let name = args.branch.clone().map_or_else(|| branch::checked_out(folder), Ok)?;
     let name =
         ["refs/heads/", "origin/"].iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(&name);

@@ -86,7 +86,10 @@ fn with_enough_installed(workspace: &Workspace) -> Result<TestRun> {
     if !run.lacks_package || workspace.install_scope.get() == InstallScope::Everything {
         return Ok(run);
     }
-    tracing::info!("{}: a package is missing, so every extra and group is installed", name(workspace));
+    tracing::info!(
+        "{}: the tests need a missing package, so every extra and group is installed",
+        name(workspace)
+    );
     workspace.install_scope.set(InstallScope::Everything);
     whole_suite(workspace)
 }

@@ -37,7 +37,7 @@ pub fn newly_failing(projects: &Projects, is_dry_run: bool) -> Result<Option<any
     let message = format!("tests that passed at the last run fail now: {}", text::list(broken, 3));
     Ok(Some(problem(
         message,
-        "fix them; until then they are set aside, and the other tests judge each change",
+        "fix them; until then greenkeep leaves them out, and checks each change with the other tests",
     )))
 }
 

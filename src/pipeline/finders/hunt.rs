@@ -103,11 +103,11 @@ fn hunt_in(context: &Context, notes: &mut Vec<String>) -> Result<Option<Vec<Find
     context.workspace.trail.enter("hunt");
     let new = match interrogate(context, module, &source, &functions, &hunts.claims) {
         Ok(new) => {
-            notes.push(format!("the hunt in {module} found {}", text::count(new.len(), "new bug")));
+            notes.push(format!("the bug hunt in {module} found {}", text::count(new.len(), "new bug")));
             new
         }
         Err(error) => {
-            notes.push(format!("the hunt in {module} failed: {}", error.downcast::<Unanswered>()?));
+            notes.push(format!("the bug hunt in {module} failed: {}", error.downcast::<Unanswered>()?));
             BTreeMap::new()
         }
     };

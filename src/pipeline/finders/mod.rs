@@ -161,9 +161,9 @@ pub fn find_without_baseline(context: &Context, is_wanted: impl Fn(Kind) -> bool
         }
     }
     let detail = if is_unreadable {
-        "only pins were checked, since a manifest is faulty"
+        "only the pinned versions were checked, because a manifest cannot be read"
     } else {
-        "only pins and lint were checked, since the tests cannot be run"
+        "only the pinned versions and lint were checked, because the tests cannot be run"
     };
     found.unchecked.push(Unchecked { kind: None, detail: detail.to_owned() });
     Ok(found)

@@ -112,7 +112,7 @@ impl<'a> Search<'a> {
             None => Some("the index does not list it".to_owned()),
         };
         let why = why.as_ref().or(self.ruled_out.get(fix));
-        let why = why.map(String::as_str).unwrap_or("its audit is not clean either");
+        let why = why.map(String::as_str).unwrap_or("it has a known vulnerability too");
         WhyNot::NoRelease(format!("the fix is {fix}, but {why}"))
     }
 }

@@ -34,7 +34,7 @@ pub fn compare<'a>(case: &Case<'a>) -> Result<Result<Vec<File<'a>>, String>> {
         let is_an_edit =
             case.change.file(revision.path).is_some_and(|file| file.before.is_some() && file.after.is_some());
         let doubt = if !is_an_edit {
-            Some("a module that comes or goes can change what an import means, even if it is empty")
+            Some("adding or deleting a module can change what an import means, even if the module is empty")
         } else if difference.refusals.is_empty() {
             second_reading::doubt(&difference, reprinted, syntax, sources)
         } else {
@@ -67,7 +67,7 @@ pub fn each_file<'a, T>(
     ask: impl Fn(&dyn Syntax, &Revision, &Sources) -> Result<T, Unreadable>,
 ) -> Result<Result<Vec<(Revision<'a>, T)>, String>> {
     let Some(syntax) = case.workspace.toolchain.syntax() else {
-        return Ok(Err("this toolchain cannot read source code".into()));
+        return Ok(Err("greenkeep cannot analyse this project's language".into()));
     };
     let files = Files::of(case, syntax)?;
     let read = |path: &str| files.read(path);
@@ -86,7 +86,7 @@ pub fn each_file<'a, T>(
     let mut answers = Vec::new();
     for file in case.change.files.iter().filter(|file| syntax.reads(&file.path)) {
         if file.non_text.is_some() {
-            return Ok(Err(format!("{} is more than an edit of UTF-8 text", file.path)));
+            return Ok(Err(format!("{} is not UTF-8 text, or changes in more than its text", file.path)));
         }
         let (before, after) = lines::texts(file);
         let revision = Revision { path: &file.path, before, after };

@@ -114,7 +114,8 @@ pub fn removed<'a>(files: &[File<'a>]) -> Vec<MutatedFile<'a>> {
 
 pub fn too_many<'a>(mutated_files: impl IntoIterator<Item = &'a MutatedFile<'a>>) -> Option<CheckResult> {
     let count: usize = mutated_files.into_iter().map(|mutated_file| mutated_file.plan.mutants.len()).sum();
-    let detail = format!("the change has {count} mutants, and at most {MOST_MUTANTS} are tried");
+    let detail =
+        format!("the change needs {count} planted faults to prove, and at most {MOST_MUTANTS} are tried");
     (count > MOST_MUTANTS).then(|| CheckResult::new(NAME, Verdict::Draft, detail))
 }
 

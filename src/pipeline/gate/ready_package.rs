@@ -46,7 +46,7 @@ pub fn before_tests(case: &Case) -> Result<Vec<CheckResult>> {
     case.workspace.apply(case.change)?;
     let build = match packaging.build()? {
         Build::Succeeded => passed("build", "the package builds"),
-        Build::NotAPackage => passed("build", "the project is no package, so it has no build to break"),
+        Build::NotAPackage => passed("build", "the project is not a package, so it has no build to break"),
         Build::Failed(why) => CheckResult::new("build", Verdict::Reject, why),
     };
     Ok(vec![check, build])

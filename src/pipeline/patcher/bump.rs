@@ -55,7 +55,7 @@ pub fn patch(context: &Context, bumps: &[&Bump]) -> Result<Patch> {
         }
     }
     if files.is_empty() {
-        return Ok(Patch::Refused("the project's package manager moves nothing".to_owned()));
+        return Ok(Patch::Refused("the project's package manager changed no version".to_owned()));
     }
     let mut lockers =
         files.iter().rev().map(|rewritten| rewritten.file.locker()).collect::<Result<Vec<_>>>()?;

@@ -110,7 +110,7 @@ pub fn needless_moves(workspace: &Workspace, files: &[Rewritten], asked: &[Step]
         };
         if !by_itself.is_empty() {
             return Ok(Some(format!(
-                "{path} is out of date, or was made on another system: {} changes {} even with no bump",
+                "{path} is out of date, or was made on another system: {} changes {} even when nothing is updated",
                 file.locker()?,
                 text::list(by_itself, 5)
             )));

@@ -182,7 +182,7 @@ fn words(reply: &Reply, round: u32) -> String {
     parts.retain(|part| !part.is_empty());
     let yours = "It is yours to merge or close.";
     parts.push(if round <= MOST_ROUNDS {
-        format!("That was round {round} of {MOST_ROUNDS}. {yours}")
+        format!("That was review round {round} of the {MOST_ROUNDS} that greenkeep answers. {yours}")
     } else {
         yours.to_owned()
     });

@@ -98,7 +98,7 @@ pub fn without_promise_to_merge(body: &str) -> String {
 }
 
 pub fn parked(marker: &Marker, reason: &str) -> String {
-    let mut text = format!("greenkeep has parked this: {}\n\n", sentence(reason, 1000));
+    let mut text = format!("greenkeep has stopped trying to fix this: {}\n\n", sentence(reason, 1000));
     for (index, rejection) in marker.rejections.iter().enumerate() {
         text += &format!("{}. {}\n", index + 1, sentence(rejection, 1000));
     }

@@ -120,9 +120,9 @@ impl OwnPull {
     /// Why it must be gated again, given that it must.
     pub fn why_stale(&self) -> &'static str {
         if self.marker.gated.as_ref().is_some_and(Gated::is_from_another_gate) {
-            "another version of greenkeep gated it"
+            "another version of greenkeep checked it"
         } else {
-            "the base moved"
+            "the base branch has new commits"
         }
     }
 

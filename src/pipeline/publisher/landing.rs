@@ -50,7 +50,7 @@ impl Publisher<'_> {
     /// Squash-merges the gated commit; update the mirror just before. If the forge will not, returns what to do instead.
     pub fn merge(&mut self, own: &mut OwnPull) -> Result<Option<Step>> {
         let number = own.pull.number;
-        let mut gated = own.to_merge().context("it was not gated")?.clone();
+        let mut gated = own.to_merge().context("greenkeep has no record of checking it")?.clone();
         if self.mirror.head != gated.base {
             return Ok(Some(Step::GateAgain));
         }
@@ -72,7 +72,7 @@ impl Publisher<'_> {
         }
         let commits = self.forge.pull_commits(number)?;
         let Some(commit) = commits.iter().find(|commit| commit.sha == gated.head) else {
-            return Ok(Some(wait("the forge does not show the gated commit")));
+            return Ok(Some(wait("the forge does not yet show the commit that greenkeep checked")));
         };
         let (subject, body) = commit.message.split_once('\n').unwrap_or((&commit.message, ""));
         self.expect_merge(number)?;

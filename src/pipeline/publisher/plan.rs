@@ -14,7 +14,7 @@ use crate::work::{Batch, Finding, Kind, Origin, Remedy, Slot};
 
 pub const REST: SignedDuration = SignedDuration::from_hours(7 * 24);
 const PARKS_BEFORE_REST: u32 = 2;
-const GONE: &str = "the finding is gone";
+const GONE: &str = "greenkeep no longer finds this problem";
 
 /// What a plan issue is about.
 pub struct Topic {
@@ -95,8 +95,7 @@ impl Publisher<'_> {
         self.hold(topic, EventKind::Parked, reason, url.as_deref())?;
         if rests {
             self.state.rest(&self.repo, crate::state::now() + REST, &self.mirror.head)?;
-            let text =
-                "two findings were parked in one run, so it rests for seven days or until its next commit";
+            let text = "two findings were parked in one run, so greenkeep starts no new work in this repository for seven days, or until its next commit";
             self.state.log(&Event::new(EventKind::Rested, text).in_repo(&self.repo))?;
         }
         Ok(url)
@@ -123,7 +122,8 @@ impl Publisher<'_> {
         let pulls: Vec<OwnPull> =
             self.history.open_pulls().filter(|own| is_gone(&own.marker)).cloned().collect();
         for mut own in pulls {
-            let reason = if own.marker.is_batch() { "one of its findings is gone" } else { GONE };
+            let reason =
+                if own.marker.is_batch() { "greenkeep no longer finds one of these problems" } else { GONE };
             self.withdraw(&mut own, reason)?;
         }
         let plans = self.history.plans.iter().filter(|plan| plan.issue.is_open && is_gone(&plan.marker));

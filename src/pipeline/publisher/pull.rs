@@ -45,7 +45,10 @@ impl Publisher<'_> {
         if let Some(mut own) =
             self.history.open_pull(&batch.id).cloned().filter(|own| own.pull.is_draft != is_draft)
         {
-            self.withdraw(&mut own, &format!("on the new base the gate says {verdict}"))?;
+            self.withdraw(
+                &mut own,
+                &format!("checked again on the new base branch, the change gets the verdict {verdict}"),
+            )?;
         }
         self.withdraw_overlapping(batch)?;
         let topic = Topic::of_batch(batch, &checkout.head);
@@ -113,12 +116,12 @@ impl Publisher<'_> {
     /// one will.
     fn prepare_fresh_push(&mut self, checkout: &Checkout, id: &str) -> Result<Option<&'static str>> {
         if self.forge.branch_head(&self.repository.default_branch)?.as_ref() != Some(&checkout.head) {
-            return Ok(Some("the base's workflows changed meanwhile, so it must be gated again"));
+            return Ok(Some("the base branch's workflows changed meanwhile, so it must be checked again"));
         }
         let Some(mut own) = self.history.open_pull(id).filter(|own| own.to_merge().is_some()).cloned() else {
             return Ok(None);
         };
-        let reason = "the token may not move its branch past a change to the workflows, so it gets a new one";
+        let reason = "the token may not rebase its branch past a change to the workflows, so greenkeep opens a new pull request";
         self.withdraw(&mut own, reason)?;
         Ok(own.marker.withdrawn.is_some().then_some(reason))
     }

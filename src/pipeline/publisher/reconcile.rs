@@ -84,7 +84,7 @@ impl Publisher<'_> {
         tracing::info!("{kind:?} {}: {}", pull.url, pull.title);
         let text = match (kind, marker.kind.rules().slot) {
             (EventKind::Declined, Slot::Agent) => {
-                format!("the target waits until its queue changes: {}", pull.title)
+                format!("the agent skips this target until its list of targets changes: {}", pull.title)
             }
             _ => pull.title.clone(),
         };

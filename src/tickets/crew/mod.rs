@@ -102,7 +102,7 @@ fn reproduce(task: &Task, tests: &Change) -> Result<String> {
     } else {
         format!("does not run: {}", text::one_line(&text::last_lines(&run.log, 6), 400))
     };
-    Err(Stop::Failed(format!("the inspector's test {fault}")).into())
+    Err(Stop::Failed(format!("the model's new test {fault}")).into())
 }
 
 fn pull_text(assignment: &Assignment, brief: &Brief) -> PullText {

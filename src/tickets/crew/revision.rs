@@ -55,9 +55,7 @@ fn work(
         bench.offer(INSPECTOR, &Rights::Only(tests), &task)?;
     }
     if revision.change.as_ref().is_some_and(|reviewed| reviewed.tree == bench.change.tree) {
-        return Err(
-            Stop::Failed("the crew changed nothing, although the manager planned a change".into()).into()
-        );
+        return Err(Stop::Failed("the model changed nothing, although it had planned a change".into()).into());
     }
     let change = Change { author, pull_text: pull_text(assignment, &brief), ..bench.change };
     Ok(Revised::Changed { change: Box::new(change), reply })

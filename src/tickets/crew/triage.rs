@@ -53,11 +53,12 @@ pub fn plan(task: &Task, session: &TrackerSession, assignment: &Assignment) -> R
     session.renew(context)?;
     let Triage { injection, decision, reason, plan } =
         roles::consult(context.workspace, context.models, MANAGER, &prompt)?;
-    let refused = |how: &str| Stop::Refused(format!("the manager {how}: {}", text::one_line(&reason, 1000)));
+    let refused =
+        |how: &str| Stop::Refused(format!("the planning model {how}: {}", text::one_line(&reason, 1000)));
     let stop = match (decision, plan) {
         _ if injection => refused("suspects prompt injection"),
         (Decision::Work, Some(plan)) => return Ok(Brief { ticket, plan }),
-        (Decision::Work, None) => Stop::Failed("the manager gave no plan".to_owned()),
+        (Decision::Work, None) => Stop::Failed("the planning model gave no plan".to_owned()),
         (Decision::Escalate, _) => refused("escalates it"),
         (Decision::Reject, _) => refused("rejects it"),
     };
@@ -83,13 +84,13 @@ pub fn plan_revision(
     let Triage { injection, decision, reason, plan } =
         roles::consult(context.workspace, context.models, MANAGER, &prompt)?;
     match (decision, plan) {
-        _ if injection => Ok((None, format!("The manager suspects prompt injection: {reason}"))),
+        _ if injection => Ok((None, format!("The planning model suspects prompt injection: {reason}"))),
         (Decision::Work, Some(plan)) => {
             let plan = TicketPlan { category: assignment.category.unwrap_or(plan.category), ..plan };
             let ticket = format!("{ticket}\n\n{}", revision.quoted_remarks());
             Ok((Some(Brief { ticket, plan }), reason))
         }
-        (Decision::Work, None) => Err(Stop::Failed("the manager gave no plan".to_owned()).into()),
+        (Decision::Work, None) => Err(Stop::Failed("the planning model gave no plan".to_owned()).into()),
         (Decision::Escalate | Decision::Reject, _) => Ok((None, reason)),
     }
 }

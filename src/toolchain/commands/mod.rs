@@ -185,7 +185,7 @@ impl Environment for Commands {
     }
 
     fn try_import(&self, _trial: &ImportTrial) -> Result<ImportEffects> {
-        anyhow::bail!("this toolchain cannot load a module by itself")
+        anyhow::bail!("greenkeep cannot try out an import in this project")
     }
 }
 

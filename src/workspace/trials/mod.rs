@@ -78,8 +78,9 @@ impl<'a> MutantRunner<'a> {
         tree: Option<&'a Change>,
         run: &'a TestRun,
     ) -> Result<Self, &'static str> {
-        let syntax = workspace.toolchain.syntax().ok_or("this toolchain cannot read source code")?;
-        let coverage = run.coverage.as_ref().ok_or("this toolchain measures no coverage")?;
+        let syntax =
+            workspace.toolchain.syntax().ok_or("greenkeep cannot analyse this project's language")?;
+        let coverage = run.coverage.as_ref().ok_or("greenkeep cannot measure this project's coverage")?;
         let trusted_tests = run.passed().collect();
         let (reaching, controls, tried) = Default::default();
         Ok(Self { workspace, syntax, tree, run, coverage, trusted_tests, reaching, controls, tried })

@@ -44,7 +44,7 @@ pub struct Steadiness {
 
 impl<'a> NewTests<'a> {
     pub fn at(workspace: &'a Workspace, placement: &'a Placement) -> Result<Self> {
-        let kit = workspace.toolchain.test_kit().context("this toolchain cannot write tests")?;
+        let kit = workspace.toolchain.test_kit().context("greenkeep cannot write tests for this project")?;
         Ok(Self { workspace, kit, path: &placement.path, placement, is_whole_file: false })
     }
 

@@ -37,7 +37,8 @@ pub struct Contest<'a> {
 impl MutatedVersion {
     /// The mutants of these lines as they are. Code that cannot be parsed has none.
     pub fn lines(tests: NewTests, module: &str, lines: &BTreeSet<u32>) -> Result<Vec<Self>> {
-        let syntax = tests.workspace.toolchain.syntax().context("this toolchain cannot read source code")?;
+        let syntax =
+            tests.workspace.toolchain.syntax().context("greenkeep cannot analyse this project's language")?;
         let source = tests.workspace.checkout().read_base(module)?.unwrap_or_default();
         let plan = syntax.mutants(module, &source, lines).unwrap_or_default();
         Ok(vec![Self { label: "", source, plan }])

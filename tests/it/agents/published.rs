@@ -104,7 +104,7 @@ fn slow_a_target_whose_pull_request_was_closed_waits_until_the_queue_changes() {
     assert_eq!(taken(&["--push"]), "/");
     hosted.remote.api("PATCH", "/pulls/1", json!({"state": "closed"}));
     assert_eq!(taken(&by_name), "/next");
-    assert_holds(&json!(world.take_messages().concat()), &["waits until its queue changes"]);
+    assert_holds(&json!(world.take_messages().concat()), &["until its list of targets changes"]);
 
     hosted.remote.post_status(&text(&newest_pull(&hosted)["head"]["sha"]), "ci/test", "success");
     let merge = || {

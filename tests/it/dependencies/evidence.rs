@@ -106,13 +106,13 @@ fn slow_a_model_adapts_the_code_to_a_new_major_and_a_person_gets_the_pull_reques
 
     assert_eq!(
         outcomes(&report),
-        ["drafted | bump alpha from 1.0 to 2.0 | versions: alpha 1.0 to 2.0 crosses a major"]
+        ["drafted | bump alpha from 1.0 to 2.0 | versions: alpha 1.0 to 2.0 is a new major version"]
     );
     assert_holds(&report["outcomes"][0]["diff"], "+    return alpha.reply()");
     assert_holds(&report["outcomes"][0]["commit_message"], "a model adapted app.py");
     let asked = api.seen_for("adapter");
     assert!(asked[0].text.contains("app.py:5 uses alpha.answer"));
-    assert!(asked[1].text.contains("test_app.py is no file with the project's pins"));
+    assert!(asked[1].text.contains("test_app.py is not one of the project's lock files or manifests"));
 }
 
 #[test]

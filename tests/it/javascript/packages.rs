@@ -351,7 +351,7 @@ fn slow_a_fix_that_is_not_proven_does_not_merge() {
             "rare.js:3 uses shrunk.default.rare",
         ),
         (project(json!({"lazy": "^1.0.0", "twin": "^2.0.0"})), "proposed", "no test loads twin@1.1.0"),
-        (project(json!({"major": "^1.0.0"})), "draft", "major@1.0.0 to 2.0.0 crosses a major"),
+        (project(json!({"major": "^1.0.0"})), "draft", "major@1.0.0 to 2.0.0 is a new major version"),
     ];
     let held = PNPM.lock(PNPM.project(&json!({"holder": "^1.0.0"})), &registry);
     let elsewhere = NpmRegistry::with(packages(["stranger@1.0.0"]));

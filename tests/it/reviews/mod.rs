@@ -216,7 +216,7 @@ fn slow_each_round_is_gated_and_answered_once_until_the_rounds_are_used_up() {
     review(remote, &maintainer, "REQUEST_CHANGES", "Once more.");
     run();
     run();
-    assert_holds(&answers(remote)[3], &["its 3 rounds of review are used up"]);
+    assert_holds(&answers(remote)[3], &["greenkeep has answered 3 reviews of it"]);
     assert_eq!((api.seen().len(), answers(remote).len(), check_out(&repo)), (calls, 4, revised));
 
     // Not even a finding that is gone closes it.

@@ -298,12 +298,18 @@ fn slow_a_change_to_the_bases_workflows_only_delays_a_fix() {
     };
     owner.init(&[]).exits(0);
     change_workflow("refs/meanwhile", "During the gate");
-    assert_eq!(owner.push()["reason"], "the base's workflows changed meanwhile, so it must be gated again");
+    assert_eq!(
+        owner.push()["reason"],
+        "the base branch's workflows changed meanwhile, so it must be checked again"
+    );
 
     owner.open_pull();
     change_workflow("refs/heads/main", "While it is open");
     let withdrawn = owner.push();
-    assert!(withdrawn["reason"].as_str().unwrap().ends_with("so it gets a new one"), "{withdrawn}");
+    assert!(
+        withdrawn["reason"].as_str().unwrap().ends_with("so greenkeep opens a new pull request"),
+        "{withdrawn}"
+    );
 
     let head = owner.open_pull();
     owner.assert_merged(owner.after_run(Run::of_tests(&head, Some("success"))));

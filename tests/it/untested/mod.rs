@@ -74,7 +74,7 @@ fn slow_a_reply_whose_every_value_is_wrong_merges_at_once_with_the_right_ones_an
         "the value depends on this machine",
         "`test_reads_a_secret`: it holds a forge token",
         "`test_asserts_nothing`: it asserts nothing",
-        "`test_a_twin`: it adds neither",
+        "`test_a_twin`: it runs no new line",
     ] {
         assert!(review.contains(words), "{words} is not in {review}");
     }

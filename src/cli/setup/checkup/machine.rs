@@ -28,7 +28,7 @@ pub fn env_file(file: &Path) -> Check {
         let fix = format!("run `chmod 600 {}`", quoted(&short(file)));
         return Check::failed("secrets", format!("other users may read {}", short(file)), fix);
     }
-    Check::ok("secrets", format!("{} is yours alone", short(file)))
+    Check::ok("secrets", format!("{} can be read only by you", short(file)))
 }
 
 pub fn tools() -> [Check; 2] {
@@ -58,7 +58,7 @@ pub fn sandbox() -> Check {
         Some(shortfall) => Check::warning(
             "sandbox",
             shortfall,
-            "tend only code that you trust, or run greenkeep in a container",
+            "run greenkeep only on code that you trust, or run it in a container",
         ),
         None => {
             let network = Protection::here().loopback.describe();
@@ -81,7 +81,7 @@ pub fn model(config: &Config, secrets: &Secrets) -> Check {
         (Ok(how), _) => Check::ok("model", how),
         (Err(_), Some(why)) => Check::warning(
             "model",
-            format!("{why}, so what needs a model waits"),
+            format!("{why}, so findings that need a model wait"),
             "run `npm install --global @anthropic-ai/claude-code && claude auth login`, or set `backend = \"openai\"` under [model]",
         ),
         (Err(error), None) => Check::after("model", &error, ""),
@@ -134,9 +134,9 @@ pub fn runs(paths: &Paths, installed: Option<&Installed>, config: Option<&Path>)
             if Timestamp::now().duration_since(at) <= LONGEST_SILENCE {
                 Check::ok("last run", when)
             } else if is_expected {
-                Check::failed("last run", format!("none since {when}, in spite of the schedule"), fix)
+                Check::failed("last run", format!("no run since {when}, though one is scheduled"), fix)
             } else {
-                Check::warning("last run", format!("none since {when}"), fix)
+                Check::warning("last run", format!("no run since {when}"), fix)
             }
         }
     };

@@ -81,7 +81,9 @@ pub fn examine(paths: &Paths, named: Option<&Path>, mut done: impl FnMut(Check) 
             format!("{} lists no repository", short(&file)),
             "run `greenkeep init` in a checkout",
         ),
-        Ok(config) => Check::ok("config", format!("{} lists {} to tend", short(&file), config.repos.len())),
+        Ok(config) => {
+            Check::ok("config", format!("{} lists {} to work on", short(&file), config.repos.len()))
+        }
     })?;
     done(match &secrets {
         Err(error) => Check::after("secrets", error, &edit(&paths.env_file())),

@@ -80,7 +80,7 @@ fn suite(paths: &Paths, source: &Source, repo: &str) -> Check {
     let run = format!("run `greenkeep findings {}`", quoted(repo));
     match LastResult::load(paths, source) {
         None => Check::skipped("tests", "no result is known yet", run),
-        Some(LastResult::Failed(why)) => Check::failed("tests", why, format!("mend that, then {run}")),
+        Some(LastResult::Failed(why)) => Check::failed("tests", why, format!("fix that, then {run}")),
         Some(LastResult::Passed(0)) => {
             Check::warning("tests", "there is none, so only fixes that need no test can merge", "add a test")
         }
@@ -94,7 +94,9 @@ fn connect(config: &Config, secrets: &Secrets, source: &Source) -> Result<(Arc<d
         .ok_or_else(|| problem("it has no `origin` on a forge", "run `git remote add origin URL` in it"))?;
     let kind = forge::locate(remote, &config.forges).map(|(settings, _)| settings.kind);
     let found = forge::connect(remote, &config.forges, secrets)?.zip(kind);
-    found.ok_or_else(|| problem(format!("{} is no known forge", remote.host), "it needs a [[forges]] entry"))
+    found.ok_or_else(|| {
+        problem(format!("{} is not a forge that greenkeep knows", remote.host), "it needs a [[forges]] entry")
+    })
 }
 
 fn token_reaches_timers(

@@ -69,7 +69,7 @@ pub fn compare(before: &[Use], after: &[Use]) -> CheckResult {
         after.iter().filter(has_answer).map(|used| &used.name).collect::<BTreeSet<_>>().len()
     };
     let mut fine = format!(
-        "looked up {} that the source takes from its packages, and none is gone",
+        "looked up {} that the code uses from the updated packages, and each still exists",
         text::count(names(true), "name")
     );
     if names(false) > 0 {

@@ -26,7 +26,7 @@ pub fn with_the_moved_packages(case: &Case, report: &mut GateReport, tests: Test
     };
     let wide = match wider_baseline(case) {
         Ok(Some(wide)) if loses_tests(wide) => {
-            let why = "a moved package needs every extra and group, and with those the tests fail before any change";
+            let why = "an updated package is installed only with every extra and group, and with those the tests already fail";
             report.add(could_not_run("extras", why));
             None
         }
@@ -113,7 +113,7 @@ fn lost_modules(case: &Case, locks: &Locks) -> Result<CheckResult> {
             }
             ensure!(
                 !goes_away || lock.is_nested || installed.has(pin),
-                "{pin} goes away, and its modules are unknown because it is not installed here"
+                "{pin} is removed, and greenkeep cannot tell whether the code needs it, because it is not installed here"
             );
             modules.extend(case.workspace.toolchain.environment.modules(&pin.name)?);
         }
@@ -123,7 +123,7 @@ fn lost_modules(case: &Case, locks: &Locks) -> Result<CheckResult> {
     let after = provided(Some(case.change), &locks.after, &locks.before)?;
     let import = first_import(case, before.difference(&after).map(String::as_str).collect())?;
     let lost = import.map(|import| format!("{import}, which is no longer installed"));
-    Ok(outcome("modules", Verdict::Draft, lost, "nothing that the source imports goes away"))
+    Ok(outcome("modules", Verdict::Draft, lost, "no package that the code imports is removed"))
 }
 
 fn wider_baseline<'a>(case: &Case<'a>) -> Result<Option<&'a Baseline>> {
@@ -305,8 +305,12 @@ fn first_import(case: &Case, modules: Vec<&str>) -> Result<Option<String>> {
     if modules.is_empty() {
         return Ok(None);
     }
-    let language =
-        case.workspace.toolchain.language.as_ref().context("this toolchain cannot read source code")?;
+    let language = case
+        .workspace
+        .toolchain
+        .language
+        .as_ref()
+        .context("greenkeep cannot analyse this project's language")?;
     let syntax = language.syntax();
     let files = Files::of(case, syntax)?;
     // Another project's source counts, since this one may depend on it.

@@ -30,9 +30,11 @@ struct Changed<'a> {
 impl<'a> Locks<'a> {
     pub fn of(case: &Case<'a>) -> Result<Self> {
         let toolchain = &case.workspace.toolchain;
-        let registry = toolchain.registry.as_deref().context("this toolchain reads no lock")?;
+        let registry =
+            toolchain.registry.as_deref().context("greenkeep cannot read this project's lock file")?;
         let bumps: Option<Vec<&Bump>> = case.findings.iter().map(Finding::bump).collect();
-        let bumps = bumps.filter(|bumps| !bumps.is_empty()).context("no finding says what should move")?;
+        let bumps =
+            bumps.filter(|bumps| !bumps.is_empty()).context("no finding names a package to update")?;
         let mut files = Vec::new();
         for format in toolchain.locks.iter() {
             let Some(file) = case.change.file(format.path()) else { continue };
@@ -46,7 +48,7 @@ impl<'a> Locks<'a> {
                 after: parse(&file.after)?,
             });
         }
-        anyhow::ensure!(!files.is_empty(), "the lock is unchanged");
+        anyhow::ensure!(!files.is_empty(), "the lock file is unchanged");
         let before = Lock::together(files.iter().map(|file| &file.before));
         let after = Lock::together(files.iter().map(|file| &file.after));
         Ok(Self { registry, bumps, files, before, after })
@@ -94,7 +96,8 @@ pub fn check(case: &Case, report: &mut GateReport) -> Result<()> {
     }
     let edited = text::list(case.change.paths().filter(|path| !case.workspace.toolchain.locks.has(path)), 5);
     if !edited.is_empty() {
-        let detail = format!("a model adapted {edited} to the new major, which a person must review");
+        let detail =
+            format!("a model adapted {edited} to the new major version, and a person must review that");
         report.add(CheckResult::new("adapted", Verdict::Propose, detail));
     }
     let listed = locks.listed()?;
@@ -135,7 +138,11 @@ fn compare_files(case: &Case, locks: &Locks) -> Result<CheckResult> {
         faults.extend(case.workspace.toolchain.locks.left_behind(&from.pin).map(ToString::to_string));
     }
     let moves = text::list(locks.moves().iter().map(Move::to_string), 10);
-    let fine = if locks.before.is_nested { moves } else { format!("{moves}; no source changes") };
+    let fine = if locks.before.is_nested {
+        moves
+    } else {
+        format!("{moves}; every package comes from the same place as before")
+    };
     Ok(outcome("lock", Verdict::Reject, faults, fine))
 }
 
@@ -174,7 +181,8 @@ fn compare(before: &Lock, after: &Lock, bumps: &[&Bump]) -> Vec<String> {
         }
     }
     if before.options != after.options {
-        faults.push("the resolver's options change, or something else that is no pin".to_owned());
+        faults
+            .push("the lock file changes in more than its versions, as in the resolver's options".to_owned());
     }
     faults
 }
@@ -203,11 +211,17 @@ fn versions(listed: &[(Move, Listing)]) -> CheckResult {
     let risk = |(step, listing): &(Move, Listing)| {
         let (from, to) = (&step.from?.pin.version, &step.to.pin.version);
         let crosses = Release::crosses_major(listing.as_deref().unwrap_or_default(), from, to);
-        let risk = if crosses { Some("crosses a major") } else { (to < from).then_some("goes back") };
+        let risk =
+            if crosses { Some("is a new major version") } else { (to < from).then_some("is a downgrade") };
         let risk = risk.or((!to.is_same_build(from)).then_some("is another build"));
         Some(format!("{step} {}", risk?))
     };
-    outcome("versions", Verdict::Draft, listed.iter().filter_map(risk), "no package crosses a major")
+    outcome(
+        "versions",
+        Verdict::Draft,
+        listed.iter().filter_map(risk),
+        "no package changes its major version",
+    )
 }
 
 fn releases(listed: &[(Move, Listing)], bumps: &[&Bump], now: Timestamp) -> CheckResult {
@@ -263,7 +277,7 @@ fn advisories(moves: &[Move], audits: &Audits, bumps: &[&Bump]) -> CheckResult {
     let mut seen = BTreeSet::new();
     let fixed = bumps.iter().flat_map(|bump| &bump.fixes).filter(|advisory| seen.insert(advisory.id.clone()));
     let mut said: Vec<String> = fixed.take(5).map(|advisory| format!("{} is gone", advisory.id)).collect();
-    said.push("no advisory is new".to_owned());
+    said.push("no new vulnerability is reported".to_owned());
     outcome("advisories", Verdict::Reject, faults, said.join("; "))
 }
 

@@ -46,7 +46,10 @@ fn a_changed_source_hash_or_option_rejects_and_so_does_a_bump_that_did_not_happe
         "reject b 1.0 loses a hash"
     );
     assert_eq!(with(|it| drop(it.packages[1].hashes.insert("b.zip".into(), "new".into()))), "merge fine");
-    assert!(with(|it| it.options = "exclude-newer".into()).starts_with("reject the resolver's options"));
+    assert!(
+        with(|it| it.options = "exclude-newer".into())
+            .starts_with("reject the lock file changes in more than its versions")
+    );
     assert_eq!(with(|it| *it = Lock::of(&["a 1.0"])), "reject a 1.0 did not move to 1.1");
 }
 
@@ -78,7 +81,7 @@ fn the_advisory_must_be_gone_and_none_may_come() {
         let audits = [(bump.from.clone(), Ok(flaws(&["X", "UNFIXED"]))), (bump.target(), left)].into();
         said(advisories(&before.moves_to(&after), &audits, &[&bump]))
     };
-    assert_eq!(with(&["X"], Some(&["UNFIXED"])), "merge X is gone; no advisory is new");
+    assert_eq!(with(&["X"], Some(&["UNFIXED"])), "merge X is gone; no new vulnerability is reported");
     assert_eq!(with(&["X"], Some(&["X"])), "reject a 1.1 has X");
     assert_eq!(with(&[], Some(&["NEW"])), "reject a 1.1 has NEW");
     assert_eq!(with(&["X"], None), "draft could not run: a 1.1 was not audited (skipped)");
@@ -102,9 +105,9 @@ fn a_package_that_no_file_pins_must_be_old_enough_and_keep_its_major_and_its_bui
         let audits = [(after.packages[0].pin.clone(), Ok(Vec::new()))].into();
         said(unpinned(&listed, &audits, &[&bump(&["X"])]))
     };
-    assert_eq!(with("1.1", 7), "merge no advisory is new (no file pins b 1.0 to 1.1)");
+    assert_eq!(with("1.1", 7), "merge no new vulnerability is reported (no file pins b 1.0 to 1.1)");
     assert!(with("1.1", 6).starts_with("draft b 1.1 is younger"));
-    assert!(with("2.0", 7).starts_with("draft b 1.0 to 2.0 crosses a major"));
+    assert!(with("2.0", 7).starts_with("draft b 1.0 to 2.0 is a new major version"));
     assert!(with("1.1+cpu", 7).starts_with("draft b 1.0 to 1.1+cpu is another build"));
 }
 

@@ -52,9 +52,11 @@ fn doubt(Comparison { name, .. }: &Comparison, lines: &[String]) -> Option<Strin
     let why = match lines.iter().find(|line| line.starts_with(&format!("?{name} "))) {
         Some(line) => details(line),
         None if lines.contains(&format!("={name}")) => return None,
-        None => "no test gave it arguments that both versions take".to_owned(),
+        None => "no test called it with arguments that both versions accept".to_owned(),
     };
-    Some(format!("`{name}` changes in no known-safe way, and cannot be compared with its old version: {why}"))
+    Some(format!(
+        "`{name}` changes in a way that is not known to be safe, and cannot be compared with its old version: {why}"
+    ))
 }
 
 fn details(line: &str) -> String {

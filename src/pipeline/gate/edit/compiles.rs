@@ -13,7 +13,7 @@ const NAME: &str = "compiles";
 
 /// For a change that tests will run.
 pub fn check(case: &Case) -> Result<CheckResult> {
-    compile(case, |compiled| passed(NAME, format!("it compiles on {}", compiled.compiler)))
+    compile(case, |compiled| passed(NAME, format!("the changed files compile on {}", compiled.compiler)))
 }
 
 /// For a change that no test need run, so that nothing else would show a name that lost its meaning.
@@ -23,7 +23,7 @@ pub fn with_the_same_names(case: &Case) -> Result<CheckResult> {
         for (Revision { path, .. }, file) in revisions(case).iter().zip(files) {
             rebound.extend(file.rebound.iter().map(|sentence| format!("in {path}, {sentence}")));
         }
-        let fine = format!("names resolve as before, and it compiles on {compiler}");
+        let fine = format!("every name means what it did, and the changed files compile on {compiler}");
         outcome(NAME, Verdict::Draft, rebound, fine)
     })
 }
@@ -31,7 +31,7 @@ pub fn with_the_same_names(case: &Case) -> Result<CheckResult> {
 /// `decide` is asked only if every file compiles, with the change and without.
 fn compile(case: &Case, decide: impl FnOnce(&Compiled) -> CheckResult) -> Result<CheckResult> {
     let Some(language) = &case.workspace.toolchain.language else {
-        return Ok(could_not_run(NAME, "this toolchain cannot read source code"));
+        return Ok(could_not_run(NAME, "greenkeep cannot analyse this project's language"));
     };
     let revisions = revisions(case);
     match language.compile_change(&revisions) {

@@ -11,7 +11,7 @@ pub const NAME: &str = "frozen-tests";
 
 pub fn check(case: &Case, files: &[File], run: &TestRun) -> CheckResult {
     let Some(syntax) = case.workspace.toolchain.syntax() else {
-        return could_not_run(NAME, "this toolchain cannot read source code");
+        return could_not_run(NAME, "greenkeep cannot analyse this project's language");
     };
     let baseline = &case.baseline.run;
     let mut changes = Vec::new();

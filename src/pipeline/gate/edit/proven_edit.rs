@@ -17,7 +17,7 @@ const KNOWN_SAFE: &str = "known-safe";
 pub fn before_tests(case: &Case, report: &mut GateReport) -> Result<()> {
     let comments = match case.workspace.toolchain.syntax() {
         Some(syntax) => comments::check(case.change, syntax),
-        None => could_not_run("comments", "this toolchain cannot read source code"),
+        None => could_not_run("comments", "greenkeep cannot analyse this project's language"),
     };
     report.add_all([comments, imports::check(case)?]);
     // Code that cannot be read is not exact, and the checks with tests say why it is held.
@@ -60,7 +60,7 @@ pub fn after_tests(case: &Case, run: &TestRun, report: &mut GateReport) -> Resul
     let (files, before, after) = match (code::compare(case)?, &baseline.coverage, &run.coverage) {
         (Ok(files), Some(before), Some(after)) => (files, before, after),
         (files, ..) => {
-            let why = files.err().unwrap_or("this toolchain measures no coverage".into());
+            let why = files.err().unwrap_or("greenkeep cannot measure this project's coverage".into());
             report.add_all([covered::NAME, mutation::NAME].map(|name| could_not_run(name, &why)));
             return Ok(());
         }
@@ -68,7 +68,7 @@ pub fn after_tests(case: &Case, run: &TestRun, report: &mut GateReport) -> Resul
     report.add(frozen::check(case, &files, run));
     let mut unrun = covered::unrun_lines(&files, before, after);
     let unread = case.change.paths().filter(|path| files.iter().all(|file| file.revision.path != *path));
-    unrun.extend(unread.map(|path| format!("{path} is not code that tests can be seen to run")));
+    unrun.extend(unread.map(|path| format!("{path} is a file whose coverage greenkeep cannot measure")));
     let is_held = !unrun.is_empty() || report.verdict() < case.kind.rules().best;
     if let Some(refusal) = refusal(&files) {
         // More tests would not help, so no line and no mutant is named for them to aim at.
@@ -102,7 +102,7 @@ pub fn describe_rewrites(files: &[File]) -> String {
     let reasons: BTreeSet<String> =
         rewrites.map(|rewrite| format!("{} ({})", rewrite.name, rewrite.reason)).collect();
     if reasons.is_empty() {
-        return "the code is the same but for layout and comments".to_owned();
+        return "only layout and comments change".to_owned();
     }
     Vec::from_iter(reasons).join(", ")
 }
@@ -150,6 +150,6 @@ fn by_mutants(case: &Case, run: &TestRun, files: &[File], report: &mut GateRepor
 fn slips(files: &[File]) -> Option<Trial> {
     let survivors = remarks(files, |difference| &difference.slips);
     let detail =
-        format!("{}, which is no known-safe rewrite, and the tests pass either way", survivors.first()?);
+        format!("{}, which is not known to be safe, and the tests pass either way", survivors.first()?);
     Some(Trial { check: CheckResult::new(mutation::NAME, Verdict::Draft, detail), survivors })
 }

@@ -104,7 +104,7 @@ fn run(tests: &[ThrowawayTest], throwaway: &dyn ThrowawayTests) -> Result<CheckR
         let (name, count) = (&test.name, test.mutant_count());
         if count > mutation::MOST_MUTANTS {
             return draft(format!(
-                "`{name}` has {count} mutants, and at most {} are tried",
+                "`{name}` needs {count} planted faults to prove, and at most {} are tried",
                 mutation::MOST_MUTANTS
             ));
         }
@@ -115,7 +115,9 @@ fn run(tests: &[ThrowawayTest], throwaway: &dyn ThrowawayTests) -> Result<CheckR
         };
         match result {
             ThrowawayResult::Alike { mutants: 0, .. } if count > 0 => {
-                return draft(format!("no mutant of `{name}` compiles, which is no evidence"));
+                return draft(format!(
+                    "no fault can be planted in `{name}`, so nothing shows that the generated inputs would notice one"
+                ));
             }
             ThrowawayResult::Alike { inputs, mutants } => {
                 all_inputs += inputs;
@@ -136,7 +138,8 @@ fn run(tests: &[ThrowawayTest], throwaway: &dyn ThrowawayTests) -> Result<CheckR
         }
     }
     let (inputs, mutants) = (text::count(all_inputs, "generated input"), text::count(all_mutants, "mutant"));
-    let detail =
-        format!("old and new agree on {inputs}, which reach all the changed code and catch its {mutants}");
+    let detail = format!(
+        "the old and the new code agree on {inputs}, which reach all the changed code and catch its {mutants}"
+    );
     Ok(passed(THROWAWAY_CHECK, detail))
 }

@@ -19,7 +19,7 @@ pub fn hold(case: &Case, files: &[File], report: &mut GateReport) {
         report.add(refusal);
     } else if is_held || !slips.is_empty() {
         report.add(covered::result(places));
-        let detail = |slip| format!("{slip}, which is no known-safe rewrite");
+        let detail = |slip| format!("{slip}, which is not known to be safe");
         report.add_all(
             slips.first().map(|slip| CheckResult::new(mutation::NAME, Verdict::Draft, detail(slip))),
         );

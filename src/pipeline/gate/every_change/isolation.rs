@@ -52,7 +52,7 @@ pub fn test(
         Some(id) => unproven(file_of(id)),
         None => {
             let needy = text::list(needy.iter().filter(|id| run.tests.contains_key(*id)), 3);
-            passed(NAME, format!("the variables and the network were given only to old tests: {needy}"))
+            passed(NAME, format!("only existing tests got your variables and the network: {needy}"))
         }
     };
     Ok((run, Some(check)))

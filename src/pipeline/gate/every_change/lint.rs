@@ -110,8 +110,8 @@ fn decide(
     problems.extend(
         more.iter().map(|new| format!("{}:{} has a new {}: {}", new.path, new.line, new.rule, new.message)),
     );
-    let fine = targets.first().map_or("nothing new is reported".into(), |first| {
-        format!("{} is gone, and nothing new is reported", first.rule)
+    let fine = targets.first().map_or("the linter reports nothing new".into(), |first| {
+        format!("{} is gone, and the linter reports nothing new", first.rule)
     });
     outcome("lint", Verdict::Reject, problems, fine)
 }
@@ -140,7 +140,7 @@ mod tests {
         let before = [at("B006", 1), at("B006", 2)];
         let detail =
             |target, after: &[Diagnostic]| decide(&change, &[&before[target]], &before, after).detail;
-        assert_eq!(detail(1, &[at("B006", 2)]), "B006 is gone, and nothing new is reported");
+        assert_eq!(detail(1, &[at("B006", 2)]), "B006 is gone, and the linter reports nothing new");
         assert_eq!(detail(0, &[at("B006", 2)]), "B006 is still reported in a.py");
         assert_eq!(detail(1, &[at("B006", 2), at("B006", 3)]), "B006 is still reported in a.py");
         assert_eq!(detail(1, &[at("B006", 2), at("F821", 3)]), "a.py:3 has a new F821: bad");

@@ -63,7 +63,7 @@ fn edit_of_another_project(case: &Case) -> Option<CheckResult> {
         |path: &&str| case.projects.repository.owner(path).is_some_and(|owner| !owner.is(case.workspace));
     let path = case.change.paths().find(is_anothers).filter(|_| case.kind.rules().scope != Scope::Brief)?;
     let detail = format!(
-        "{path} lies outside the project in {}, which the evidence is for",
+        "{path} lies outside the project in {}, and only that project's tests judge this change",
         case.workspace.folder().name()
     );
     Some(CheckResult::new(NAME, Verdict::Draft, detail))

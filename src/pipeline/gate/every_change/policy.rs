@@ -50,7 +50,11 @@ pub fn check(change: &Change, policy: &Policy, is_lock: impl Fn(&str) -> bool) -
         breaches
             .push(format!("the patch changes {lines}, and `max_diff_lines` is {}", limits.max_diff_lines));
     }
-    let fine = if counted.is_empty() { "no rule is broken".into() } else { format!("{lines} in {files}") };
+    let fine = if counted.is_empty() {
+        "the change keeps to the policy".into()
+    } else {
+        format!("{lines} in {files}")
+    };
     outcome("policy", Verdict::Reject, breaches, fine)
 }
 

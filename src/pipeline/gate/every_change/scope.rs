@@ -36,13 +36,13 @@ fn check(case: &Case) -> CheckResult {
             Scope::FindingFile if own.is_empty() => return loose_patch_breach(case, file),
             Scope::FindingFile if !is_own(file) => "is not the finding's file",
             Scope::Lock if !case.workspace.toolchain.locks.has(&file.path) && !is_adaptation(file) => {
-                "is no file with the project's pins"
+                "is not one of the project's lock files or manifests"
             }
             Scope::NewTests if !only_adds_tests(file) && !stronger_tests::is_placed(case, file) => {
-                "gets more than new tests"
+                "changes in more than added tests"
             }
             Scope::FindingFileAndNewTest if !is_own(file) && !only_adds_tests(file) => {
-                "is not the finding's file, and gets more than new tests"
+                "is not the finding's file, and changes in more than added tests"
             }
             Scope::FindingFile | Scope::Lock | Scope::FindingFileAndNewTest if file.after.is_none() => {
                 "is deleted"
@@ -73,7 +73,9 @@ fn loose_patch_breach(case: &Case, file: &FileChange) -> Option<String> {
         _ if case.is_test(&file.path) && case.change.files.len() > 1 => {
             "is test code, which a fix of other files must leave alone"
         }
-        FileChange { before: None, .. } if case.is_test(&file.path) => "is new test code, and not a fix",
+        FileChange { before: None, .. } if case.is_test(&file.path) => {
+            "is a new test file, which this kind of fix may not add"
+        }
         FileChange { after: None, .. } => "is deleted, and no test can show that nothing needs it",
         _ => return None,
     };

@@ -53,8 +53,10 @@ pub fn check(case: &Case, report: &mut GateReport) -> Result<()> {
         });
         return Ok(());
     }
-    let dirtied =
-        run.dirtied.difference(&baseline.dirtied).map(|path| format!("the suite now changes {path}"));
+    let dirtied = run
+        .dirtied
+        .difference(&baseline.dirtied)
+        .map(|path| format!("running the tests now modifies {path}"));
     let count = run.passed().count();
     let stands_alone =
         |evidence: &Evidence| matches!(evidence, Evidence::ReadyPackage | Evidence::AgentReport);

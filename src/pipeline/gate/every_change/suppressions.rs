@@ -53,7 +53,7 @@ pub fn check(change: &Change, syntax: Option<&dyn Syntax>) -> CheckResult {
             }
         }
     }
-    outcome("suppressions", Verdict::Reject, added, "none is added")
+    outcome("suppressions", Verdict::Reject, added, "the change silences no linter or other check")
 }
 
 fn is_prose(path: &str) -> bool {

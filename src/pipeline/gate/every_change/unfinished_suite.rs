@@ -32,6 +32,6 @@ pub fn check(case: &Case) -> Result<CheckResult> {
     let run = case.test(Some(case.change), &request)?;
     let lost = baseline.passed().filter(|id| run.passed().all(|still| still != *id));
     let count = text::count(baseline.passed().count(), "test");
-    let fine = format!("the suite does not run to its end, and the {count} that passed in it did so again");
+    let fine = format!("the suite does not run to its end, and the {count} that passed before still pass");
     Ok(outcome(suite::NAME, Verdict::Draft, lost.map(|id| format!("{id} no longer passes")), fine))
 }

@@ -22,7 +22,7 @@ pub fn before_tests(case: &Case) -> Result<Vec<CheckResult>> {
         file.path != bug.module || syntax.embedded_tests(before) != syntax.embedded_tests(after)
     });
     let mut faults: Vec<String> =
-        edited.map(|file| format!("{} has other tests than before", file.path)).collect();
+        edited.map(|file| format!("{} changes its existing tests", file.path)).collect();
     let disturbances = tests.disturbances(stronger_tests::text_of(case, tests));
     faults.extend(disturbances.iter().map(|(line, why)| format!("{}:{line}: {why}", tests.path)));
     let max_level = case.policy.categories.get(&Category::Bug).and_then(|rules| rules.max_level);

@@ -19,7 +19,7 @@ fn old_tests(case: &Case, tests: NewTests) -> CheckResult {
     let mut faults: Vec<String> = others.map(|file| format!("{} is a second test file", file.path)).collect();
     let disturbances = tests.disturbances(text_of(case, tests));
     faults.extend(disturbances.iter().map(|(line, why)| format!("{}:{line}: {why}", tests.path)));
-    outcome(OLD_TESTS, Verdict::Reject, faults, "no old test is changed, nor anything that one uses")
+    outcome(OLD_TESTS, Verdict::Reject, faults, "no existing test is changed, nor anything that one uses")
 }
 
 /// Whether the finding lets this file change, other than by new lines of tests.
@@ -71,8 +71,10 @@ pub fn after_tests(case: &Case, run: &TestRun, report: &mut GateReport) -> Resul
         unrun.clone().filter(|&line| after.reach(&uncovered.module, line) == Reach::InTests).collect();
     if gained.is_empty() {
         let missed = text::ranges(&unrun.collect());
-        let detail =
-            format!("the tests call no more of {} than before; still missed: {missed}", uncovered.module);
+        let detail = format!(
+            "the new tests run no further line of {}; these lines are still missed: {missed}",
+            uncovered.module
+        );
         report.add(CheckResult::new(COVERAGE, Verdict::Reject, detail));
         return Ok(());
     }

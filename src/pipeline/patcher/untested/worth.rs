@@ -54,7 +54,7 @@ pub fn keep_the_useful(task: &Task, draft: &mut Draft, run: &TestRun) -> Result<
         kept.extend(spare.extract_if(.., |candidate| !candidate.lines.is_empty()));
     }
     draft.drop(spare.iter().map(|candidate| {
-        (candidate.name.to_owned(), "it adds neither coverage nor a caught mutant".to_owned())
+        (candidate.name.to_owned(), "it runs no new line, and catches no new planted fault".to_owned())
     }))?;
 
     draft.tidy()?;

@@ -40,7 +40,7 @@ const HINTS: &[(&[&str], &str)] = &[
     (&["ECONNREFUSED"], "the tests need a server; move those that do out of the `test` script"),
     (&["outside any test"], "await the promise, or catch the error, in the test that starts it"),
     (&["process.exit", "the process ended before"], "keep the tests from calling `process.exit`"),
-    (&["error TS", "TSError"], "mend the type error"),
+    (&["error TS", "TSError"], "fix the type error"),
 ];
 
 pub fn diagnose(run: &TestRun) -> Diagnosis {

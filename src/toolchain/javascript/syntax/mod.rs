@@ -119,7 +119,7 @@ fn unproven(hunks: &[Hunk]) -> Option<Remark> {
     let hunk = hunks.first()?;
     let node = hunk.new.first().or(hunk.old.first())?;
     let description = format!(
-        "the change at {node} is no known-safe rewrite, and no test can show that it does the same for every value"
+        "the change at {node} is not known to be safe, and no test can show that it does the same for every value"
     );
     Some(Remark { line: node.line(), description })
 }

@@ -53,7 +53,7 @@ pub fn of(text: &str, is_isolated: bool) -> Vec<(u32, String)> {
             match Block::of(&file, statement) {
                 Some(block) => bodies.extend(block.is_suite.then_some(block.body)),
                 None if is_harmless_on_load(&file, statement, body != file.root(), is_isolated) => {}
-                None => note(statement, "it is no plain test, and would run whenever the suite is loaded"),
+                None => note(statement, "it is not a plain test, and would run whenever the suite is loaded"),
             }
         }
     }

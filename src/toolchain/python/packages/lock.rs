@@ -96,7 +96,7 @@ pub fn parse(text: &str) -> Result<Lock> {
             .filter_map(|needed| Some((needed.name.clone(), needed.specifier.as_ref()?.parse().ok()?)))
             .collect(),
         runtimes: file.requires_python.parse().ok(),
-        cutoff: cutoff(&file.options).context("its `exclude-newer` is no time")?,
+        cutoff: cutoff(&file.options).context("its `exclude-newer` is not a date or a time")?,
         options: options(file.options),
         format: String::new(),
         is_whole: true,

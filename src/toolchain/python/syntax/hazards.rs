@@ -22,7 +22,7 @@ pub fn find<'t>(hunks: &[Hunk<'t>], setting: Setting<'t>) -> Vec<Remark> {
         if let Err(why) = proof {
             return vec![Remark {
                 line: node.line(),
-                description: format!("this is no known-safe rewrite, and {why}"),
+                description: format!("this rewrite is not known to be safe, and {why}"),
             }];
         }
     }

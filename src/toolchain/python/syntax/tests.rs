@@ -303,7 +303,7 @@ fn an_installed_package_is_dropped_only_if_a_trial_shows_that_loading_it_does_no
     assert_eq!(removal(&[], loads_a_part), "");
     assert_eq!(removal(&[], reads), "");
     assert!(removal(&[], registers).ends_with("loading it changes `PIL.Image.OPEN`"));
-    assert!(removal(&[], || Err("it is broken".into())).ends_with("cannot be tried: it is broken"));
+    assert!(removal(&[], || Err("it is broken".into())).ends_with("does: it is broken"));
     assert!(removal(&[("job.py", "import kit\nkit.extra.run()\n")], loads_a_part).starts_with("job.py uses"));
     assert!(removal(&[("job.py", "import os\nos.environ['KIT_MODE'] = 'a'\n")], reads).contains("KIT_MODE"));
     assert!(

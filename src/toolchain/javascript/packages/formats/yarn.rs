@@ -98,7 +98,7 @@ impl<'a> File<'a> {
                 _ if line.starts_with("? ") => file.entries.push(Entry::new(&line[2..])),
                 (Some(entry), _) if line.starts_with("  ") || line.starts_with(": ") => entry.body.push(line),
                 (_, Some(key)) if !line.starts_with(' ') => file.entries.push(Entry::new(key)),
-                _ => bail!("line {number} is no part of an entry"),
+                _ => bail!("line {number} is not part of an entry"),
             }
         }
         Ok(file)

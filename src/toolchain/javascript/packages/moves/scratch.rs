@@ -59,7 +59,7 @@ impl<'a> Scratch<'a> {
         let file = self.folder.join(path);
         let folder = fs_err::canonicalize(file.parent().unwrap_or(&self.folder))?;
         let is_plain = file.symlink_metadata().ok().is_none_or(|file| file.is_file());
-        ensure!(folder.starts_with(&self.folder) && is_plain, Refusal(format!("{path} is no plain file")));
+        ensure!(folder.starts_with(&self.folder) && is_plain, Refusal(format!("{path} is not a plain file")));
         Ok(file)
     }
 

@@ -25,10 +25,10 @@ pub fn make(scratch: &Scratch, steps: &[Step]) -> Result<()> {
     let before = scratch.lock_text()?;
     let mut manifests = scratch.manifests.clone();
     let top =
-        manifests.get_mut("").and_then(|top| top.as_object_mut()).context("package.json is no object")?;
+        manifests.get_mut("").and_then(|top| top.as_object_mut()).context("package.json is not an object")?;
     let for_development = top.entry("devDependencies").or_insert(json!({})).as_object_mut();
     let aliases = steps.iter().map(|step| (alias(step), format!("npm:{}", step.target()).into()));
-    for_development.context("`devDependencies` is no object")?.extend(aliases);
+    for_development.context("`devDependencies` is not an object")?.extend(aliases);
     scratch.run_with(&manifests, install)?;
 
     let locked = scratch.lock_text()?;

@@ -36,7 +36,7 @@ fn outline(tree: &Tree) -> Vec<(u64, usize)> {
 
 /// Changed imports need no mutants and no test, because `hazards` allows only what no run could tell apart.
 pub fn rewrite(old: &Tree, new: &Tree) -> Option<Rewrite> {
-    let reason = "the imports check judges them";
+    let reason = "only imports change, and their own check covers that";
     (outline(old) != outline(new)).then(|| Rewrite {
         name: "imports",
         reason,

@@ -81,7 +81,7 @@ pub fn pipfile_lock(text: &str) -> Result<Pins> {
     let mut pins = Pins::default();
     for (category, packages) in file.iter().filter(|(key, _)| *key != "_meta") {
         let packages =
-            packages.as_object().with_context(|| format!("`{category}` is no list of packages"))?;
+            packages.as_object().with_context(|| format!("`{category}` is not a list of packages"))?;
         for (name, package) in packages.iter().filter(|(_, package)| package.get("path").is_none()) {
             let version = package["version"].as_str().map(|version| version.trim_start_matches('='));
             add(&mut pins, name, version, OTHER_SOURCES.iter().any(|key| package.get(key).is_some()));

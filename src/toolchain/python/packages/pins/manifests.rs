@@ -40,7 +40,7 @@ pub fn pyproject(text: &str) -> Result<Pins> {
         // Hatch fills in `{root:uri}` and the like, which name local folders.
         for entry in entries.filter_map(Value::as_str).filter(|entry| !entry.contains('{')) {
             if !requirements::add_line(&mut pins, entry) {
-                pins.faults.push(format!("an entry of `{place}` is no requirement"));
+                pins.faults.push(format!("an entry of `{place}` is not a valid requirement"));
             }
         }
     }
@@ -130,7 +130,7 @@ pub fn script(text: &str) -> Result<Pins> {
     let mut pins = Pins::default();
     for entry in entries.filter_map(Value::as_str) {
         if !requirements::add_line(&mut pins, entry) {
-            pins.faults.push("an entry of `dependencies` is no requirement".to_owned());
+            pins.faults.push("an entry of `dependencies` is not a valid requirement".to_owned());
         }
     }
     Ok(pins)
@@ -158,7 +158,7 @@ pub fn conda(text: &str) -> Result<Pins> {
     let mut pins = Pins::default();
     for entry in entries.filter_map(serde_json::Value::as_str) {
         if !requirements::add_line(&mut pins, entry) {
-            pins.faults.push("an entry of `pip` is no requirement".to_owned());
+            pins.faults.push("an entry of `pip` is not a valid requirement".to_owned());
         }
     }
     Ok(pins)

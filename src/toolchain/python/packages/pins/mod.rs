@@ -95,7 +95,7 @@ fn collect(tracked: &BTreeSet<String>, read: impl Fn(&str) -> Result<Vec<u8>>) -
         for included in std::mem::take(&mut pins.includes) {
             match beside(path, &included).and_then(|path| tracked.get(&path)) {
                 Some(path) => queue.push((path, Format::Requirements)),
-                None => pins.faults.push(format!("it includes {included}, which is no committed file")),
+                None => pins.faults.push(format!("it includes {included}, which is not a committed file")),
             }
         }
         files.push(PinFile { path: path.to_owned(), pins });

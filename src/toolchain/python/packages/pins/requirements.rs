@@ -27,7 +27,7 @@ pub fn parse(text: &str) -> Pins {
     for (number, line) in logical_lines(text) {
         if !add_line(&mut pins, &line) {
             // The line is not quoted, since it may hold a login.
-            pins.faults.push(format!("line {number} is no requirement"));
+            pins.faults.push(format!("line {number} is not a valid requirement"));
         }
     }
     pins

@@ -23,7 +23,7 @@ fn a_requirements_file_is_read_as_pip_reads_it() {
                 -e git+https://user:secret@git.invalid/j.git@main#egg=j\ngit+ssh://git@git.invalid/k.git@v1\n\
                 ./wheels/l-1-py3-none-any.whl\nm=1.0\nn==6\n";
     let expected = "requirements.txt: a-b 1.0, c 2, d 3, e 4, n 6, @i, @j, @k, @l-1-py3-none-any.whl, \
-                    line 19 is no requirement";
+                    line 19 is not a valid requirement";
     assert_eq!(found(&[("requirements.txt", text)]), [expected]);
 }
 
@@ -55,7 +55,7 @@ fn a_requirements_file_is_found_by_its_name_its_content_or_an_include() {
         ("words.txt", "apple\npear\n"),
     ];
     let expected = [
-        "api/Requirements-Dev.TXT: it includes a file by its URL, it includes gone.txt, which is no committed file",
+        "api/Requirements-Dev.TXT: it includes a file by its URL, it includes gone.txt, which is not a committed file",
         "deploy/prod.txt: b 2",
         "requirements.lock: d 4",
         "team/base: a 1",
@@ -110,7 +110,7 @@ fn a_file_that_cannot_be_parsed_is_named_with_the_cause() {
         ("Pipfile.lock", "{\n\"default\": ", "EOF while parsing a value at line 2"),
         ("pylock.toml", "lock-version = '2.0'", "its format is version 2.0"),
         ("uv.lock", "version = 2", "its format is version 2"),
-        ("requirements.txt", "a\0=\0=\x001\0", "line 1 is no requirement"),
+        ("requirements.txt", "a\0=\0=\x001\0", "line 1 is not a valid requirement"),
     ] {
         let said = found(&[(path, text)]).concat();
         assert!(said.starts_with(&format!("{path}: {cause}")), "{said}");

@@ -21,7 +21,7 @@ pub fn hazards(old: &Tree, new: &Tree, sources: &Sources) -> Vec<String> {
         match kept.get(&full_name) {
             Some(now) if now.starts_with(&parameters) => None,
             Some(_) => Some(format!(
-                "the parameters of `{full_name}` change, and no test can speak for every caller"
+                "the parameters of `{full_name}` change, and no test can show that every caller still works"
             )),
             None if imported.contains(&full_name.as_str()) || is_private && !is_mentioned(name) => None,
             None => Some(format!("`{full_name}` is gone, and other code may use it")),

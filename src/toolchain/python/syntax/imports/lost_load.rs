@@ -190,7 +190,7 @@ impl Imports<'_> {
         };
         let found = match (repository.sources.try_import)(&trial) {
             Ok(found) => found,
-            Err(why) => return Some(format!("what loading `{name}` does cannot be tried: {why}")),
+            Err(why) => return Some(format!("greenkeep cannot try what importing `{name}` does: {why}")),
         };
         if let Some(effect) = found.effects.first() {
             return Some(format!("`{name}` is no longer loaded here, and loading it changes {effect}"));

@@ -60,7 +60,9 @@ impl Imports<'_> {
             return Some(format!("{formula} has a text that calls `{name}`, and it may be evaluated here"));
         }
         if self.may_be_there_for_a_tool(import) {
-            return Some(format!("`{name}` may be imported for the sake of this module's users"));
+            return Some(format!(
+                "`{name}` may be imported here so that other code can import it from this module"
+            ));
         }
         let unpickles = |(module, _): &(&str, &str)| {
             has_word(

@@ -56,7 +56,7 @@ pub fn rewrite(old: &Tree, new: &Tree) -> Option<Rewrite> {
     let removed = missing_from(&before, &after);
     let evaluated = removed.iter().filter(|import| !modules::is_for_type_checkers(import.statement));
     let statements = evaluated.map(|import| import.statement.recorded_at()).collect();
-    let reason = "the imports check judges them";
+    let reason = "only imports change, and their own check covers that";
     (!before.iter().map(identity).eq(after.iter().map(identity))).then_some(Rewrite {
         name: "imports",
         reason,
