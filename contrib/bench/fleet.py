@@ -1,124 +1,160 @@
 #!/usr/bin/env python3
-"""fleet.py GREENKEEP CORPUS [ROUNDS]: time greenkeep and the plain recipe side by side on real projects."""
+"""Time greenkeep and the plain recipe on real projects. Discard the first use, which fills uv's cache."""
 
-import json
-import os
-import re
+import argparse
+import itertools
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import Greenkeep, advisory_service, commit
+import edits
+from harness import Greenkeep, advisory_service, checkouts, environment, print_medians, require_same_fates
+from recipe import Recipe, time_recipe
 
-WITH_TOOLS = ["uv", "run", "--with", "pytest", "--with", "coverage"]
-SUITE = [*WITH_TOOLS, "coverage", "run", "--source=.", "-m", "pytest"]
-LINT = ["uv", "tool", "run", "ruff@0.17.8", "check", "--no-fix", "--exit-zero", "--output-format=json"]
-SURVEY = [
-    ["uv", "sync"],
-    SUITE,
-    [*WITH_TOOLS, "coverage", "json", "--fail-under=0", "--ignore-errors"],
-    LINT,
-    ["uv", "export", "--frozen", "--no-emit-project", "--output-file=audit.txt"],
-    ["uv", "tool", "run", "pip-audit@2.10.1", "--requirement=audit.txt", "--disable-pip", "--no-deps"],
-    ["uv", "tree", "--frozen", "--outdated"],
-]
-PLANTED = "import codecs\n"
-NOT_SOURCE = re.compile(r"test|^(docs?|examples|bench\w*)/|^setup.py")
+BATCH = 20
+MOST_PATCHES_TRIED = 6
+UNCHANGED_RUNS = 5
 
 
 @dataclass
-class Recipe:
-    survey: float
-    with_fix: float
+class Round:
+    greenkeep: Greenkeep
+    recipes: dict[Path, Recipe]
+    scratch: Path
+    patches: Path
+    first_run_seconds: float
+    no_fixes: list[str]
+
+    def to_fix(self) -> list[tuple[Path, Recipe]]:
+        return [(repo, recipe) for repo, recipe in self.recipes.items() if repo.name not in self.no_fixes]
 
 
-def recipe(repo: Path, env: dict[str, str]) -> Recipe | None:
-    """None where the recipe does not give a green, measured suite."""
-    with tempfile.TemporaryDirectory() as clone:
-
-        def run(commands: list[list[str]]) -> bool:
-            results = (subprocess.run(it, cwd=clone, env=env, capture_output=True) for it in commands)
-            return all(result.returncode == 0 for result in results)
-
-        started = time.monotonic()
-        if not run([["git", "clone", "--quiet", str(repo), "."], *SURVEY]):
-            return None
-        survey = time.monotonic() - started
-        measured = json.loads(Path(clone, "coverage.json").read_text())["totals"]["covered_lines"] > 0
-        return Recipe(survey, time.monotonic() - started) if measured and run([LINT, SUITE]) else None
-
-
-def main_module(repo: Path) -> Path:
-    """The largest of the project's own. An import in an `__init__.py` may be an export, so those go last."""
-    paths = [path for path in repo.rglob("*.py") if not NOT_SOURCE.search(str(path.relative_to(repo)))]
-    return max(paths, key=lambda path: (path.name != "__init__.py", path.stat().st_size))
-
-
-def plant_unused_import(repo: Path) -> None:
-    module = main_module(repo)
-    lines = module.read_text().splitlines(keepends=True)
-    imports = (at for at, line in enumerate(lines) if line.startswith(("import ", "from ")))
-    lines.insert(next(at for at in imports if "__future__" not in lines[at]), PLANTED)
-    module.write_text("".join(lines))
-    commit(repo)
-
-
-def time_one_fix(greenkeep: Greenkeep, original: Path, scratch: Path) -> tuple[float, int] | None:
-    """Seconds and whole suite runs, or None if the repository's rules let no planted fix merge."""
-    repo = scratch / original.name
-    shutil.copytree(original, repo, symlinks=True)
-    plant_unused_import(repo)
-    greenkeep.run("findings", str(repo))
-    run = greenkeep.run(str(repo))
-    merged = any(outcome["result"] == "merged" for outcome in run.repos[0]["outcomes"])
-    return (run.seconds, run.suites) if merged else None
-
-
-def one_round(binary: str, repos: list[Path], env: dict[str, str]) -> dict[str, float]:
-    recipes = {repo: timed for repo in repos if (timed := recipe(repo, env))}
-    fleet = [str(repo) for repo in recipes]
-    with tempfile.TemporaryDirectory() as scratch:
-        greenkeep = Greenkeep(binary, Path(scratch), env)
-        first = greenkeep.run("findings", *fleet)
-        unchanged = greenkeep.run("findings", *fleet)
-        fixes = {repo: fix for repo in recipes if (fix := time_one_fix(greenkeep, repo, Path(scratch)))}
-    survey = sum(timed.survey for timed in recipes.values())
-    fix_ratios = [seconds / recipes[repo].with_fix for repo, (seconds, _) in fixes.items()]
+def unchanged_fleet(it: Round) -> dict[str, float]:
+    runs = [it.greenkeep.run("findings", *map(str, it.recipes)) for _ in range(UNCHANGED_RUNS)]
+    seconds = statistics.median(run.seconds for run in runs)
+    survey = sum(recipe.survey for recipe in it.recipes.values())
     return {
-        "recipe, whole fleet (s)": survey,
-        "first run (s)": first.seconds,
-        "first run / recipe": first.seconds / survey,
-        "unchanged fleet (s)": unchanged.seconds,
-        "recipe / unchanged fleet": survey / unchanged.seconds,
-        "unchanged fleet, installs": unchanged.installs,
-        "unchanged fleet, suite runs": unchanged.suites,
-        "projects with a merged fix": len(fixes),
-        "one fix / recipe, median": statistics.median(fix_ratios),
-        "one fix / recipe, worst": max(fix_ratios),
-        "one fix, most suite runs": max(suites for _, suites in fixes.values()),
+        "projects": len(it.recipes),
+        "recipe (s)": survey,
+        "first run (s)": it.first_run_seconds,
+        "first run / recipe": it.first_run_seconds / survey,
+        "unchanged (s)": seconds,
+        "recipe / unchanged": survey / seconds,
+        "installs and suite runs": sum(run.installs + run.suites for run in runs),
     }
 
 
-def main(binary: str, corpus: str, rounds: str = "3") -> None:
+def fix_with_mutants(it: Round) -> dict[str, float]:
+    """The gate looks for no findings, so a run that does is added to its time."""
+    ratios, gains, mutants = [], [], 0
+    for repo, recipe in it.to_fix():
+        if not (patch := patch_with_mutants(it, repo)):
+            print(f"  {repo.name}: no swap of branches merges on its mutants", flush=True)
+            continue
+        forked, fresh = it.greenkeep.gate(repo, patch), it.greenkeep.gate(repo, patch, forks=False)
+        if forked.code != 0:
+            raise RuntimeError(f"{patch} no longer merges; delete it")
+        require_same_fates(forked, fresh)
+        seconds = it.greenkeep.run("findings", str(repo)).seconds + forked.seconds
+        ratios.append(seconds / recipe.with_fix)
+        gains.append(fresh.mutant_seconds / forked.mutant_seconds)
+        mutants += len(forked.fates)
+        print(
+            f"  {repo.name}: {seconds:.1f} s, recipe {recipe.with_fix:.1f} s; {len(forked.fates)} mutants in "
+            f"{forked.mutant_seconds:.1f} s, without forks {fresh.mutant_seconds:.1f} s",
+            flush=True,
+        )
+    return {
+        **summary("greenkeep / recipe", ratios),
+        **summary("mutants, new processes / forks", gains),
+        "mutants with the same fate both ways": mutants,
+    }
+
+
+def patch_with_mutants(it: Round, repo: Path) -> Path | None:
+    """The search is slow, so its result is kept. An empty file says that it found nothing."""
+    kept, tried = it.patches / f"{repo.name}.diff", it.scratch / "tried.diff"
+
+    def merges_on_mutants(patch: str) -> bool:
+        tried.write_text(patch)
+        run = it.greenkeep.gate(repo, tried)
+        return run.code == 0 and bool(run.fates)
+
+    if not kept.exists():
+        patches = itertools.islice(edits.swapped_branches(repo), MOST_PATCHES_TRIED)
+        kept.write_text(next(filter(merges_on_mutants, patches), ""))
+    return kept if kept.read_text() else None
+
+
+def exact_fixes(it: Round) -> dict[str, float]:
+    gains = []
+    for repo, recipe in it.to_fix():
+        seconds, fixed = time_batch(it, repo)
+        print(f"  {repo.name}: {fixed} merged in {seconds:.1f} s, recipe {recipe.with_fix:.1f} s", flush=True)
+        if fixed >= BATCH:
+            gains.append(BATCH * recipe.with_fix / seconds)
+    return summary(f"{BATCH} recipes / greenkeep", gains)
+
+
+def time_batch(it: Round, repo: Path) -> tuple[float, int]:
+    """The seconds of a dry run whose baseline is cached, and how many of the planted findings it merges."""
+    copy = it.scratch / "planted" / repo.name
+    shutil.copytree(repo, copy, symlinks=True)
+    edits.plant_needless_f_strings(copy, BATCH)
+    it.greenkeep.run("findings", str(copy))
+    run = it.greenkeep.run(str(copy))
+    merged = [outcome for outcome in run.repos[0]["outcomes"] if outcome["result"] == "merged"]
+    fixed = [finding for outcome in merged for finding in outcome["findings"] if finding["rule"] == "F541"]
+    return run.seconds, len(fixed)
+
+
+def summary(name: str, values: list[float]) -> dict[str, float]:
+    if not values:
+        return {"projects": 0}
+    return {
+        "projects": len(values),
+        f"{name}, median": statistics.median(values),
+        f"{name}, lowest": min(values),
+        f"{name}, highest": max(values),
+    }
+
+
+ROWS = {"unchanged": unchanged_fleet, "batch": exact_fixes, "mutants": fix_with_mutants}
+
+
+def begin_round(args: argparse.Namespace, scratch: Path, env: dict[str, str]) -> Round:
+    recipes = {}
+    for repo in checkouts(args.checkouts):
+        if timed := time_recipe(repo, env, fixes=repo.name not in args.no_fixes):
+            recipes[repo] = timed
+    if not recipes:
+        raise SystemExit("the recipe gives a green suite in none of these projects")
+    print("the recipe works on:", ", ".join(repo.name for repo in recipes), flush=True)
+    greenkeep = Greenkeep(args.greenkeep, scratch, env)
+    first = greenkeep.run("findings", *map(str, recipes))
+    return Round(greenkeep, recipes, scratch, args.patches or scratch, first.seconds, args.no_fixes)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("greenkeep")
+    parser.add_argument("checkouts", type=Path, nargs="+", help="git checkouts, or folders of them")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS))
+    parser.add_argument("--patches", type=Path, help="a folder that keeps the patches that need mutants")
+    parser.add_argument("--no-fixes", nargs="+", default=[], help="slow projects, for the first row only")
+    args = parser.parse_args()
+    results: dict[str, list[dict[str, float]]] = {row: [] for row in args.rows}
     with advisory_service() as variables:
-        env = {**os.environ, **variables}
-        # greenkeep's children never see it, so it would slow the recipe alone.
-        env.pop("PYTHONDONTWRITEBYTECODE", None)
-        # This also warms uv's cache.
-        repos = [repo for repo in sorted(Path(corpus).resolve().iterdir()) if recipe(repo, env)]
-        print("the recipe works on:", ", ".join(repo.name for repo in repos), flush=True)
-        results = [one_round(binary, repos, env) for _ in range(int(rounds))]
-    for name in results[0]:
-        values = [result[name] for result in results]
-        print(f"{name:32}{statistics.median(values):8.2f}   ({min(values):.2f} to {max(values):.2f})")
+        for _ in range(args.rounds):
+            with tempfile.TemporaryDirectory() as scratch:
+                this_round = begin_round(args, Path(scratch), {**environment(), **variables})
+                for row, rounds in results.items():
+                    rounds.append(ROWS[row](this_round))
+                    print_medians(row, rounds)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
-        sys.exit(__doc__)
-    main(*sys.argv[1:])
+    main()
