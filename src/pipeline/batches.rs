@@ -10,11 +10,14 @@ use super::gate::{self, Case, GateReport, Preview, lines};
 use super::patcher;
 use super::publish::Published;
 use super::publisher::History;
+use crate::base::text;
 use crate::config::Limits;
 use crate::work::{Batch, Change, Finding, Proof};
 
 /// Keeps the description and the marker of a pull request well within a forge's limit.
 const MOST_MEMBERS: usize = 50;
+/// With fewer, a look at all the fixes together would lose as much as it can save.
+const FEWEST_AT_ONCE: usize = 3;
 
 /// A piece of a visit's work.
 #[derive(Debug)]
@@ -106,6 +109,9 @@ pub fn gather(
     if fixes[0].kind.is_bump() {
         return Ok(gather_bumps(history, fixes));
     }
+    if let Some(gathered) = gather_at_once(context, history, &fixes, previews_left)? {
+        return Ok(gathered);
+    }
     let mut gathered = Gathered::default();
     let mut filling = Filling::new(&context.policy.limits);
     for finding in fixes {
@@ -115,18 +121,53 @@ pub fn gather(
             continue;
         }
         *previews_left -= 1;
-        let (change, preview) = preview(context, &finding)?;
+        let (change, preview) = preview(context, &Batch::of_one(&finding))?;
+        let extent = Extent::of(&change);
         match preview {
             Preview::Held(report) => gathered.held.push((finding, report)),
             Preview::Undecided => gathered.alone.push(finding),
-            Preview::Provable(proof) if filling.has_room_for(&change, proof) => {
-                filling.add(finding, &change, proof, most_members);
+            Preview::Provable(proof) if filling.has_room_for(&extent, proof) => {
+                filling.add(finding, extent, proof, most_members);
             }
             Preview::Provable(_) => gathered.rest.push(finding),
         }
     }
     gathered.batch = Batch::new(filling.members);
     Ok(gathered)
+}
+
+/// Often every fix of a rule is exact, which one look at them all shows. `None` if it does not.
+fn gather_at_once(
+    context: &Context,
+    history: &History,
+    fixes: &[Finding],
+    previews_left: &mut usize,
+) -> Result<Option<Gathered>> {
+    context.workspace.reset()?;
+    let mut filling = Filling::new(&context.policy.limits);
+    let mut rest = Vec::new();
+    for finding in fixes {
+        let most_members = history.most_members_with(&finding.id).unwrap_or(MOST_MEMBERS);
+        if filling.members.len() == *previews_left || !filling.may_take(finding, most_members) {
+            rest.push(finding.clone());
+            continue;
+        }
+        let Some(extent) = Extent::estimate(context, finding)? else { return Ok(None) };
+        if filling.has_room_for(&extent, Proof::Exact) {
+            filling.add(finding.clone(), extent, Proof::Exact, most_members);
+        } else {
+            rest.push(finding.clone());
+        }
+    }
+    let Some(batch) = Batch::new(filling.members).filter(|batch| batch.findings().len() >= FEWEST_AT_ONCE)
+    else {
+        return Ok(None);
+    };
+    if !matches!(preview(context, &batch)?, (_, Preview::Provable(Proof::Exact))) {
+        return Ok(None);
+    }
+    *previews_left -= batch.findings().len();
+    Ok(Some(Gathered { batch: Some(batch), rest, ..Gathered::default() }))
 }
 
 /// Only a trial can tell which bumps go together, so all are taken, unless CI has halved them before.
@@ -136,22 +177,46 @@ fn gather_bumps(history: &History, mut bumps: Vec<Finding>) -> Gathered {
     Gathered { batch: Batch::new(bumps), rest, ..Gathered::default() }
 }
 
-fn preview(context: &Context, finding: &Finding) -> Result<(Change, Preview)> {
+fn preview(context: &Context, batch: &Batch) -> Result<(Change, Preview)> {
     let Context { workspace, baseline, projects, policy, models, .. } = *context;
+    tracing::debug!("previewing the fix of {}", text::count(batch.findings().len(), "finding"));
     workspace.reset()?;
-    let change = patcher::patch_batch(context, &Batch::of_one(finding))?;
+    let change = patcher::patch_batch(context, batch)?;
     let preview = gate::preview(&Case {
         workspace,
         baseline,
         projects,
         policy,
         models,
-        kind: finding.kind,
-        findings: std::slice::from_ref(finding),
+        kind: batch.kind,
+        findings: batch.findings(),
         change: &change,
         source_checks: None,
     })?;
     Ok((change, preview))
+}
+
+/// What one fix adds to a batch.
+struct Extent {
+    /// Names the fixed text. Several findings may have the same fix.
+    result: String,
+    lines: usize,
+}
+
+impl Extent {
+    fn of(change: &Change) -> Self {
+        Self { result: change.tree.clone(), lines: change.files.iter().map(lines::changed).sum() }
+    }
+
+    /// From the linter's bare edits, which starts no process. Tidying and formatting may add to them.
+    fn estimate(context: &Context, finding: &Finding) -> Result<Option<Self>> {
+        let Some(diagnostic) = finding.diagnostic() else { return Ok(None) };
+        let before = context.workspace.checkout().read(&diagnostic.path)?.unwrap_or_default();
+        Ok(diagnostic.fixed(&before).map(|after| Self {
+            result: text::short_hash([&diagnostic.path, &after]),
+            lines: lines::changed_between(&before, &after),
+        }))
+    }
 }
 
 /// A batch while it is gathered.
@@ -162,8 +227,7 @@ struct Filling<'a> {
     /// Members share one proof, since a fix that needs no test may lie on a line that the others' proof would miss.
     proof: Option<Proof>,
     paths: BTreeSet<String>,
-    /// The results of the members' own fixes. Several findings may have the same one.
-    trees: BTreeSet<String>,
+    results: BTreeSet<String>,
     lines: usize,
 }
 
@@ -175,7 +239,7 @@ impl<'a> Filling<'a> {
             most_members: MOST_MEMBERS,
             proof: None,
             paths: BTreeSet::new(),
-            trees: BTreeSet::new(),
+            results: BTreeSet::new(),
             lines: 0,
         }
     }
@@ -192,22 +256,22 @@ impl<'a> Filling<'a> {
             && !self.members.iter().any(|member| patcher::collide(member, finding))
     }
 
-    fn has_room_for(&self, change: &Change, proof: Proof) -> bool {
-        let fits = self.lines + self.further_lines(change) <= self.limits.max_diff_lines;
+    fn has_room_for(&self, extent: &Extent, proof: Proof) -> bool {
+        let fits = self.lines + self.further_lines(extent) <= self.limits.max_diff_lines;
         self.members.is_empty() || fits && self.proof == Some(proof)
     }
 
-    fn add(&mut self, finding: Finding, change: &Change, proof: Proof, most_members: usize) {
-        self.lines += self.further_lines(change);
-        self.trees.insert(change.tree.clone());
-        self.paths.extend(change.paths().map(str::to_owned));
+    fn add(&mut self, finding: Finding, extent: Extent, proof: Proof, most_members: usize) {
+        self.lines += self.further_lines(&extent);
+        self.results.insert(extent.result);
+        self.paths.extend(finding.path.clone());
         self.proof = Some(proof);
         self.most_members = self.most_members.min(most_members);
         self.members.push(finding);
     }
 
-    fn further_lines(&self, change: &Change) -> usize {
-        if self.trees.contains(&change.tree) { 0 } else { change.files.iter().map(lines::changed).sum() }
+    fn further_lines(&self, extent: &Extent) -> usize {
+        if self.results.contains(&extent.result) { 0 } else { extent.lines }
     }
 }
 
@@ -225,9 +289,10 @@ mod tests {
             let mut finding =
                 Finding::new("repo", Kind::Lint, "X1", &[&index.to_string()], Subject::Published);
             finding.path = Some(path.to_owned());
-            let change = Change { tree: format!("{path} {text}"), ..change(&[(path, "", text)]) };
-            if filling.may_take(&finding, most_members) && filling.has_room_for(&change, proof) {
-                filling.add(finding, &change, proof, most_members);
+            let extent =
+                Extent::of(&Change { tree: format!("{path} {text}"), ..change(&[(path, "", text)]) });
+            if filling.may_take(&finding, most_members) && filling.has_room_for(&extent, proof) {
+                filling.add(finding, extent, proof, most_members);
                 taken.push(index);
             }
         }

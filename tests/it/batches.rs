@@ -63,6 +63,22 @@ fn a_batch_leaves_out_what_its_source_holds_and_is_halved_when_a_test_fails() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn slow_exact_fixes_get_one_preview_together_and_the_limits_still_hold() {
+    let run = |repo: &Repo| {
+        let ran = Greenkeep::new().run(&[repo.path(), "--only=lint", "--json", "-v"]).exits(0);
+        (ran.stderr.matches("previewing the fix").count(), ran.json()["repos"][0].take())
+    };
+    let repo = project().file("d.py", GREETING);
+    let (previews, report) = run(&repo);
+    assert_eq!((previews, outcomes(&report)), (1, vec!["merged a.py b.py c.py d.py".to_owned()]));
+
+    repo.commit_file(".greenkeep/policy.toml", "[limits]\nmax_diff_lines = 6\n");
+    let (previews, report) = run(&repo);
+    assert_eq!((previews, outcomes(&report)), (1, vec!["merged a.py b.py c.py".to_owned()]));
+}
+
+#[test]
 #[ignore = "needs Gitea"]
 fn slow_a_batch_outlives_its_machine_is_halved_by_ci_counts_once_and_a_revert_holds_all_of_it() {
     let world = World::new();

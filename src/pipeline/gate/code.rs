@@ -2,15 +2,48 @@
 
 use std::collections::HashMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::files::Files;
-use super::{Case, lines, second_reading};
+use super::{Case, GateReport, lines, second_reading};
 use crate::toolchain::syntax::{Difference, ImportTrial, Remark, Revision, Sources, Syntax, Unreadable};
 
 pub struct File<'a> {
     pub revision: Revision<'a>,
     pub difference: Difference,
+}
+
+/// What [`compare`] found, kept for the later stages of one judgement.
+pub struct Compared {
+    /// That of the base, and that of the change.
+    trees: [String; 2],
+    differences: Vec<(String, Difference)>,
+}
+
+impl Compared {
+    pub fn of(case: &Case, files: Vec<File>) -> Self {
+        let differences = files.into_iter().map(|file| (file.revision.path.to_owned(), file.difference));
+        Self { trees: trees(case), differences: differences.collect() }
+    }
+}
+
+fn trees(case: &Case) -> [String; 2] {
+    [case.workspace.checkout().tree.clone(), case.change.tree.clone()]
+}
+
+/// [`compare`], unless an earlier stage left its answer in the report. Either way, the change is applied.
+pub fn recall<'a>(case: &Case<'a>, report: &mut GateReport) -> Result<Result<Vec<File<'a>>, String>> {
+    let Some(compared) = report.compared.take().filter(|compared| compared.trees == trees(case)) else {
+        return compare(case);
+    };
+    case.workspace.apply(case.change)?;
+    let mut files = Vec::new();
+    for (path, difference) in compared.differences {
+        let file = case.change.file(&path).context("a compared file is no part of the change")?;
+        let (before, after) = lines::texts(file);
+        files.push(File { revision: Revision { path: &file.path, before, after }, difference });
+    }
+    Ok(Ok(files))
 }
 
 /// One kind of remark on all the files, each with its place.

@@ -45,6 +45,10 @@ pub fn hunks(before: &str, after: &str) -> Vec<Hunk> {
 /// How many are removed plus how many are added.
 pub fn changed(file: &FileChange) -> usize {
     let (before, after) = texts(file);
+    changed_between(before, after)
+}
+
+pub fn changed_between(before: &str, after: &str) -> usize {
     hunks(before, after).iter().map(|hunk| hunk.old.len() + hunk.new.len()).sum()
 }
 

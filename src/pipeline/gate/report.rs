@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::code::Compared;
 use super::mutation::Trial;
 use crate::toolchain::TestRun;
 use crate::work::{CheckResult, EXACT_CHECK, Proof, THROWAWAY_CHECK, Verdict};
@@ -38,6 +39,8 @@ pub struct GateReport {
     /// Of the module that new tests are for, in percent: before them, and with them.
     #[serde(skip)]
     pub coverage_gain: Option<[f64; 2]>,
+    #[serde(skip)]
+    pub(super) compared: Option<Compared>,
     /// Required checks that found that they do not apply to this change.
     #[serde(skip)]
     inapplicable: Vec<&'static str>,
@@ -57,6 +60,7 @@ impl GateReport {
             is_settled: false,
             tests_could_prove: false,
             coverage_gain: None,
+            compared: None,
             inapplicable: Vec::new(),
         }
     }

@@ -39,8 +39,9 @@ pub fn with_tests(case: &Case, report: &mut GateReport) -> Result<()> {
         report.does_not_apply(frozen::NAME);
     } else {
         suite::check(case, report)?;
+        let files = code::recall(case, report)?;
         if let Some(run) = &report.suite {
-            let check = match code::compare(case)? {
+            let check = match files {
                 Ok(files) => frozen::check(case, &files, run),
                 Err(why) => could_not_run(frozen::NAME, &why),
             };

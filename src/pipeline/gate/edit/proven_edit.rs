@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{behaviour, comments, compiles, covered, exact, frozen, imports, throwaway, unreached};
-use crate::pipeline::gate::code::{self, File, remarks};
+use crate::pipeline::gate::code::{self, Compared, File, remarks};
 use crate::pipeline::gate::mutation::{self, Tally, Trial};
 use crate::pipeline::gate::{Case, GateReport, could_not_run, outcome, passed};
 use crate::toolchain::TestRun;
@@ -32,6 +32,7 @@ pub fn before_tests(case: &Case, report: &mut GateReport) -> Result<()> {
         if !report.needs_no_test() && !report.is_settled {
             report.add(compiles::check(case)?);
         }
+        report.compared = Some(Compared::of(case, files));
     }
     Ok(())
 }
@@ -41,7 +42,7 @@ pub fn proof_from_source(case: &Case, report: &mut GateReport) -> Result<Option<
     if let Some(proof) = report.proof_without_tests() {
         return Ok(Some(proof));
     }
-    let Ok(files) = code::compare(case)? else { return Ok(None) };
+    let Ok(files) = code::recall(case, report)? else { return Ok(None) };
     if let Some(refusal) = refusal(&files) {
         report.add(refusal);
         return Ok(None);
@@ -57,7 +58,7 @@ pub fn proof_from_source(case: &Case, report: &mut GateReport) -> Result<Option<
 
 pub fn after_tests(case: &Case, run: &TestRun, report: &mut GateReport) -> Result<()> {
     let baseline = &case.baseline.run;
-    let (files, before, after) = match (code::compare(case)?, &baseline.coverage, &run.coverage) {
+    let (files, before, after) = match (code::recall(case, report)?, &baseline.coverage, &run.coverage) {
         (Ok(files), Some(before), Some(after)) => (files, before, after),
         (files, ..) => {
             let why = files.err().unwrap_or("greenkeep cannot measure this project's coverage".into());
