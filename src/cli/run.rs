@@ -168,7 +168,10 @@ pub fn settings_of(config: &Config, name: &str) -> RepoSettings {
     let at_same_place = |repo: &&RepoSettings| Address::parse(&repo.path).ok() == Address::parse(name).ok();
     let identity = |path: &str| Source::resolve(path).ok().map(|source| source.identity);
     let by_identity = || {
-        let wanted = identity(name).filter(|_| !config.repos.is_empty())?;
+        if config.repos.is_empty() {
+            return None;
+        }
+        let wanted = identity(name)?;
         config.repos.iter().find(|repo| identity(&repo.path).as_ref() == Some(&wanted))
     };
     let configured = config.repos.iter().find(at_same_place).or_else(by_identity);

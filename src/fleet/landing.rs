@@ -38,7 +38,12 @@ impl Progress {
 impl Push<'_> {
     /// Takes one look at each open pull request, the oldest first.
     pub fn land(&mut self, report: &mut RepoReport) -> Result<Landing> {
-        self.check_switches()?;
+        // With nothing to land, the next step that may write fetches for itself.
+        if self.publisher.history.open_pulls().next().is_none() {
+            self.check_switches_as_fetched()?;
+        } else {
+            self.check_switches()?;
+        }
         self.stale.clear();
         let mut landing = Landing::Settled;
         let open = self.publisher.history.open_pulls().filter(|own| own.to_merge().is_some());

@@ -14,12 +14,12 @@ use crate::pipeline::publish::DryRun;
 use crate::pipeline::report::{RepoReport, Trouble};
 use crate::pipeline::run::Run;
 use crate::state::pause::Halted;
-use crate::{git, pipeline};
+use crate::work::Kind;
+use crate::{git, pipeline, toolchain};
 
 /// A dry run. Hands each report to `done`, in the order of `repos`.
 pub fn tend(run: &Run, repos: &[RepoSettings], done: impl FnMut(RepoReport) -> Result<()>) -> Result<()> {
     tidy(run);
-    run.lookups.begin_run(repos.iter().map(|repo| repo.path.clone()));
     let tend_one = |settings: &RepoSettings| {
         let outcomes = (!run.options.only_find).then(Vec::new);
         let mut report = RepoReport { repo: settings.path.clone(), outcomes, ..RepoReport::default() };
@@ -28,9 +28,24 @@ pub fn tend(run: &Run, repos: &[RepoSettings], done: impl FnMut(RepoReport) -> R
         });
         report
     };
-    in_parallel(run, repos, tend_one, done)?;
+    with_lookups(run, repos, || in_parallel(run, repos, tend_one, done))?;
     cache::trim(&run.paths, run.config.max_cache_mb);
     Ok(())
+}
+
+/// Begins the run's lookups for these repositories. The auditor is slow to start, so it starts beside `work`.
+pub fn with_lookups<'a, T>(
+    run: &Run,
+    repos: impl IntoIterator<Item = &'a RepoSettings>,
+    work: impl FnOnce() -> T,
+) -> T {
+    run.lookups.begin_run(repos.into_iter().map(|repo| repo.path.clone()));
+    std::thread::scope(|scope| {
+        if run.options.wants(Kind::Vulnerable) {
+            scope.spawn(|| toolchain::audit_ahead(&run.paths, &run.lookups));
+        }
+        work()
+    })
 }
 
 /// Removes what earlier runs left behind.

@@ -77,6 +77,10 @@ impl<'a> Push<'a> {
     pub fn check_switches(&mut self) -> Result<()> {
         pause::check(&self.run.paths)?;
         self.fetch_base()?;
+        self.check_switches_as_fetched()
+    }
+
+    pub(super) fn check_switches_as_fetched(&self) -> Result<()> {
         pause::check(&self.run.paths)?;
         if self.publisher.base_has(STOP_FILE)? { Err(Halted::Stopped.into()) } else { Ok(()) }
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use fs_err::File;
+use parking_lot::Mutex;
 
 use super::budget::Budget;
 use super::digest::{self, Occasion};
@@ -65,9 +66,14 @@ pub fn push(
         if let Some(why) = paused_elsewhere(run, &others)? {
             return Ok(Some(Idle::Paused(why)));
         }
-        survey(run, &budget, &mut members)?;
-        roster::sort(run, &mut members)?;
-        Visits { run, budget: &budget, is_scheduled, started_at: state::now() }.tend(&members, done)?;
+        let due: Vec<_> =
+            members.iter().filter(|member| member.is_due).map(|member| member.settings).collect();
+        parallel::with_lookups(run, due, || {
+            let just_opened = Mutex::new(survey(run, &budget, &mut members)?);
+            roster::sort(run, &mut members)?;
+            Visits { run, budget: &budget, is_scheduled, started_at: state::now(), just_opened }
+                .tend(&members, done)
+        })?;
         run.state.prune()?;
         cache::trim(&run.paths, run.config.max_cache_mb);
     }
@@ -111,12 +117,19 @@ fn paused_elsewhere(run: &Run, others: &[Member]) -> Result<Option<String>> {
 }
 
 /// Before anything is spent, learns what the forges know: the day's merges and costs, and any revert.
-fn survey(run: &Run, budget: &Budget, members: &mut [Member]) -> Result<()> {
+/// A run's only repository is visited next, so it is returned as it was opened.
+fn survey<'a>(run: &'a Run, budget: &'a Budget<'a>, members: &mut [Member]) -> Result<Option<Push<'a>>> {
+    let is_alone = members.len() == 1;
+    let just_opened = Mutex::new(None);
     let look = |member: &mut Member| {
         let mut report = RepoReport::default();
         parallel::guarded(&mut report, |_| {
             run.state.enrol(&member.identity, &member.name)?;
-            member.source.as_ref().map_or(Ok(()), |source| Push::open(run, budget, source).map(drop))
+            if let Ok(source) = &member.source {
+                let push = Push::open(run, budget, source)?;
+                *just_opened.lock() = is_alone.then_some(push);
+            }
+            Ok(())
         });
         // With no state, what a forge that is down would have told is simply unknown.
         if run.state.is_new && report.error.as_ref().is_some_and(|trouble| trouble.outage) {
@@ -133,5 +146,5 @@ fn survey(run: &Run, budget: &Budget, members: &mut [Member]) -> Result<()> {
     run.models.add_earlier_tokens(
         spent.saturating_add(run.config.model.max_tokens_per_day.saturating_sub(allowed)),
     );
-    Ok(())
+    Ok(just_opened.into_inner())
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::budget::{Budget, Turn};
 use super::landing::Landing;
@@ -13,6 +14,7 @@ use super::roster::Member;
 use super::{further_merges, journal, parallel, retest, sources};
 use crate::base::failure::Failure;
 use crate::base::{process, text};
+use crate::git::Source;
 use crate::pipeline;
 use crate::pipeline::report::RepoReport;
 use crate::pipeline::run::Run;
@@ -29,6 +31,8 @@ pub struct Visits<'a> {
     pub budget: &'a Budget<'a>,
     pub is_scheduled: bool,
     pub started_at: Timestamp,
+    /// The run's only repository, whose forge was read a moment ago.
+    pub just_opened: Mutex<Option<Push<'a>>>,
 }
 
 struct Visit<'a> {
@@ -43,8 +47,6 @@ impl<'a> Visits<'a> {
     /// Hands each report to `done`. Those that waited for a check come last.
     pub fn tend(&self, members: &'a [Member], mut done: impl FnMut(RepoReport) -> Result<()>) -> Result<()> {
         parallel::tidy(self.run);
-        let due = members.iter().filter(|member| member.is_due);
-        self.run.lookups.begin_run(due.map(|member| member.settings.path.clone()));
         let turns: Vec<_> =
             members.iter().enumerate().map(|(place, member)| (member, self.budget.turn(place))).collect();
         let mut waiting = Vec::new();
@@ -75,7 +77,7 @@ impl<'a> Visits<'a> {
         match &member.source {
             Err(trouble) => report.fail(trouble.clone()),
             Ok(source) => parallel::guarded(&mut report, |report| {
-                let push = kept.insert(Push::open(self.run, self.budget, source)?);
+                let push = kept.insert(self.open(source)?);
                 push.turn = Some(turn);
                 push.is_scheduled = self.is_scheduled;
                 push.takes_new_work = member.is_due;
@@ -102,6 +104,12 @@ impl<'a> Visits<'a> {
         }
         let push = kept.filter(|push| push.has_pull_in_flight() || may_go_on(member, push, &report));
         Visit { member, report, push, renewals: 0 }
+    }
+
+    fn open(&self, source: &Source) -> Result<Push<'a>> {
+        pause::check(&self.run.paths)?;
+        let just_opened = self.just_opened.lock().take();
+        just_opened.map_or_else(|| Push::open(self.run, self.budget, source), Ok)
     }
 
     fn work(&self, member: &Member, push: &mut Push, report: &mut RepoReport) -> Result<()> {

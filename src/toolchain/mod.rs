@@ -45,6 +45,7 @@ pub use parts::{Environment, Language, TestRunner, Toolchain};
 pub use pins::{audit_pins, may_hold_pins, pin_files};
 #[cfg(test)]
 pub use python::PythonSyntax;
+pub use python::audit_ahead;
 pub use survey::survey;
 pub use test_names::TestNames;
 pub use testing::*;

@@ -55,6 +55,33 @@ fn a_baseline_is_reused_until_the_commit_a_setting_or_the_week_changes() {
 
 #[test]
 #[ignore = "slow"]
+fn slow_ruffs_report_is_reused_only_while_the_commit_and_its_settings_stay() {
+    let outside = tempfile::tempdir().unwrap();
+    let repo = fees().file("unused.py", "import os\n");
+    let config = format!("repos = [{{ path = '{}', read_paths = [{:?}] }}]", repo.path(), outside.path());
+    let greenkeep = Greenkeep::new().config(&config);
+    let look = || {
+        let ran = greenkeep.run(&["findings", "--only=lint", "--json", "-v"]).exits(0);
+        (ran.stderr.contains("running ruff check"), ran.json()["repos"][0]["findings"].take())
+    };
+    let count = || look().1.as_array().unwrap().len();
+    let (has_run, findings) = look();
+    assert!(has_run && findings[0]["rule"] == "F401", "{findings:#}");
+    assert_eq!(look(), (false, findings));
+
+    repo.commit_file("unused.py", "import os\nimport sys\n");
+    assert_eq!(count(), 2);
+
+    let shared = outside.path().join("ruff.toml");
+    repo.commit_file("ruff.toml", &format!("extend = {shared:?}\n"));
+    for (rule, expected) in [("F541", 0), ("F401", 2)] {
+        std::fs::write(&shared, format!("lint.select = ['{rule}']\n")).unwrap();
+        assert_eq!(count(), expected, "{rule}");
+    }
+}
+
+#[test]
+#[ignore = "slow"]
 fn slow_a_red_baseline_is_tried_again_the_next_day() {
     let greenkeep = Greenkeep::new();
     let repo = fees().file("fees.py", "def flat():\n    return 4\n");

@@ -67,6 +67,17 @@ impl Lookups {
         Ok(pins.iter().map(|pin| (pin.clone(), answer(pin))).collect())
     }
 
+    /// Asks what the fleet needed the last time, before any repository does. After a failure, each asks for itself.
+    pub fn audit_ahead(&self, memory: &Path, ask: impl FnOnce(&BTreeSet<Pin>) -> Result<Audits>) {
+        let mut expected = self.expected.lock();
+        let pins: BTreeSet<Pin> = expected.drain(..).flat_map(|repo| recall(memory, &repo)).collect();
+        if !pins.is_empty()
+            && let Ok(answers) = ask(&pins)
+        {
+            self.audits.lock().extend(answers);
+        }
+    }
+
     /// For a service that is quick to ask. Its word counts only for those who ask the same one.
     pub fn audit_at(
         &self,
@@ -143,5 +154,16 @@ mod tests {
         lookups.begin_run(["broken".to_owned()].into_iter());
         audit("a");
         assert_eq!(asked.take(), ["ax", "a"]);
+
+        lookups.begin_run(["second".to_owned()].into_iter());
+        lookups.audit_ahead(memory.path(), |_| anyhow::bail!("down"));
+        audit("b");
+        assert_eq!(asked.take(), ["b"]);
+        lookups.begin_run(["second".to_owned()].into_iter());
+        lookups.audit_ahead(memory.path(), |pins| {
+            Ok(pins.iter().map(|pin| (pin.clone(), Ok(Vec::new()))).collect())
+        });
+        audit("abc");
+        assert_eq!(asked.take(), ["a"]);
     }
 }

@@ -24,7 +24,9 @@ impl Python {
         if let Some(oldest) = oldest {
             let real = match oldest {
                 _ if oldest == usual.minor() => Some(usual.clone()),
-                OLDEST_MINOR.. => self.installed_python(&format!("3.{oldest}"))?,
+                OLDEST_MINOR.. => {
+                    remembered(format!("3.{oldest}"), |_| Interpreter::of_minor(&self.tools, oldest))?
+                }
                 _ => None,
             };
             let compiled = match real {
@@ -43,7 +45,8 @@ impl Python {
         let why = if oldest.is_some() { too_new } else { "; the project names no oldest version" };
         let compiled = self.compile(&usual, None, files, why)?;
         if !takes_old_text(&compiled)
-            && let Some(newer) = self.installed_python(&format!(">=3.{}", usual.minor() + 1))?
+            && let Some(newer) =
+                remembered(format!(">=3.{}", usual.minor() + 1), |range| self.installed_python(range))?
         {
             return self.compile(&newer, None, files, too_new);
         }
@@ -52,16 +55,10 @@ impl Python {
 
     /// None is downloaded for this.
     fn installed_python(&self, request: &str) -> Result<Option<Arc<Interpreter>>> {
-        static FOUND: Mutex<BTreeMap<String, Option<Arc<Interpreter>>>> = Mutex::new(BTreeMap::new());
-        let mut found = FOUND.lock();
-        if !found.contains_key(request) {
-            let mut interpreter = None;
-            if Interpreter::is_installed(&self.tools, request)? {
-                interpreter = Some(Interpreter::choose(&self.tools, &[request.to_owned()])?);
-            }
-            found.insert(request.to_owned(), interpreter);
+        if !Interpreter::is_installed(&self.tools, request)? {
+            return Ok(None);
         }
-        Ok(found[request].clone())
+        Interpreter::choose(&self.tools, &[request.to_owned()]).map(Some)
     }
 
     fn compile(
@@ -82,6 +79,21 @@ impl Python {
             files: serde_json::from_slice(&output.stdout)?,
         })
     }
+}
+
+/// Searches once for each request.
+fn remembered(
+    request: String,
+    search: impl FnOnce(&str) -> Result<Option<Arc<Interpreter>>>,
+) -> Result<Option<Arc<Interpreter>>> {
+    static FOUND: Mutex<BTreeMap<String, Option<Arc<Interpreter>>>> = Mutex::new(BTreeMap::new());
+    let mut found = FOUND.lock();
+    if let Some(interpreter) = found.get(&request) {
+        return Ok(interpreter.clone());
+    }
+    let interpreter = search(&request)?;
+    found.insert(request, interpreter.clone());
+    Ok(interpreter)
 }
 
 #[cfg(test)]

@@ -65,6 +65,12 @@ impl Interpreter {
         Ok(find(tools, request)?.is_some())
     }
 
+    /// Any installed Python of this minor version. A version manager's come first, since its shims are slow to ask.
+    pub fn of_minor(tools: &Tools, minor: u64) -> Result<Option<Arc<Self>>> {
+        let [usual, managed] = searches(tools, &format!("3.{minor}"))?;
+        first_found([managed, usual])?.map(|path| Self::at(&path)).transpose()
+    }
+
     /// 11 for Python 3.11.7.
     pub fn minor(&self) -> u64 {
         self.version.split('.').nth(1).and_then(|minor| minor.parse().ok()).unwrap_or_default()
@@ -97,10 +103,18 @@ fn locate(tools: &Tools, requests: &[String]) -> Result<String> {
 
 /// Among those that uv sees, then greenkeep's own, then those of a version manager.
 fn find(tools: &Tools, request: &str) -> Result<Option<String>> {
+    first_found(searches(tools, request)?)
+}
+
+fn searches(tools: &Tools, request: &str) -> Result<[Cmd; 2]> {
     let find = tools.run_uv(["python", "find", "--system", "--no-project", "--", request])?;
     let own = find.clone().env("UV_PYTHON_INSTALL_DIR", tools.folder.join("python"));
     let managed = managed_pythons().iter().rev().fold(own, |find, folder| find.prepend_path(folder));
-    for command in [find, managed] {
+    Ok([find, managed])
+}
+
+fn first_found(searches: [Cmd; 2]) -> Result<Option<String>> {
+    for command in searches {
         let found = command.run()?;
         if found.success() {
             return Ok(Some(found.stdout_text().trim().to_owned()));

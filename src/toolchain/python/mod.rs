@@ -19,6 +19,7 @@ mod pytest;
 mod questions;
 mod results;
 mod ruff;
+mod ruff_cache;
 mod start;
 mod statements;
 mod syntax;
@@ -47,7 +48,7 @@ use crate::base::text;
 pub use discovery::{Tree, is_its_file};
 use install_inputs::InstallInputs;
 use interpreter::Interpreter;
-pub use packages::{audit_pins, files_naming_indexes, may_hold_pins, pin_files};
+pub use packages::{audit_ahead, audit_pins, files_naming_indexes, may_hold_pins, pin_files};
 use project::Project;
 use ruff::Ruff;
 use start::install_failure::InstallFailure;
@@ -67,6 +68,7 @@ pub struct Python {
     project: Project,
     ruff: Rc<Ruff>,
     declared_interpreter: OnceCell<Arc<Interpreter>>,
+    last_reprint: RefCell<Option<questions::Reprint>>,
     workarounds: RefCell<Vec<Workaround>>,
     /// What stopped the last install, or made it leave something out.
     install_failure: RefCell<Option<InstallFailure>>,
@@ -105,6 +107,7 @@ impl Python {
             project,
             ruff,
             declared_interpreter: OnceCell::new(),
+            last_reprint: RefCell::default(),
             workarounds: RefCell::default(),
             install_failure: RefCell::default(),
             installed: RefCell::default(),

@@ -2,6 +2,7 @@
 //!
 //! An installed package's import is tried, because a list of harmless packages would serve only those on it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -27,6 +28,12 @@ enum TrialAnswer {
     Failed { failure: String },
 }
 
+pub(super) struct Reprint {
+    /// The interpreter, and the sources as JSON.
+    question: (PathBuf, Vec<u8>),
+    texts: Vec<Option<String>>,
+}
+
 impl Python {
     pub(super) fn run_import_trial(&self, trial: &ImportTrial) -> Result<ImportEffects> {
         let python = self.sandboxed(self.venv().join(BIN).join("python"), Access::Isolated)?;
@@ -45,7 +52,14 @@ impl Python {
         if interpreter.minor() < FIRST_THAT_REPRINTS {
             interpreter = Interpreter::choose(&self.tools, &[format!(">=3.{FIRST_THAT_REPRINTS}")])?;
         }
+        let question = (interpreter.path.clone(), serde_json::to_vec(sources)?);
+        // Several checks in a row ask about the same change.
+        let mut last = self.last_reprint.borrow_mut();
+        if let Some(known) = last.as_ref().filter(|known| known.question == question) {
+            return Ok(known.texts.clone());
+        }
         let python = Cmd::new(&interpreter.path).args(["-I", "-S", "-c", include_str!("reprint.py")]);
-        Ok(serde_json::from_slice(&python.stdin(serde_json::to_vec(sources)?).succeed()?.stdout)?)
+        let texts = serde_json::from_slice(&python.stdin(question.1.clone()).succeed()?.stdout)?;
+        Ok(last.insert(Reprint { question, texts }).texts.clone())
     }
 }

@@ -12,6 +12,7 @@ use toml::Table;
 use super::boost;
 use super::idioms::{CRASH_RULES, Source};
 use super::project::{Project, lookup, read_toml};
+use super::ruff_cache;
 use super::tools::Tools;
 use crate::base::failure::problem;
 use crate::base::process::Cmd;
@@ -102,6 +103,29 @@ impl Ruff {
         Ok(fix.succeed()?.stdout_text())
     }
 
+    /// With no path, on the whole project.
+    fn run(&self, paths: &[&str]) -> Result<Vec<Diagnostic>> {
+        let checkout = &self.context.checkout;
+        let all =
+            checkout.files()?.iter().map(String::as_str).filter(|path| paths.is_empty() && self.covers(path));
+        let all = all.filter(|path| !path.contains("/site-packages/"));
+        let (configured, plain): (Vec<&str>, Vec<&str>) = (paths.iter().copied().chain(all))
+            .filter(|path| path.ends_with(".py") && checkout.root().join(path).is_file())
+            .partition(|path| self.settings_of(path).is_some());
+        let check = self.command("check")?;
+        let with_crashes = check.clone().arg(format!("--extend-select={}", CRASH_RULES.join(",")));
+        let mut diagnostics = self.check(with_crashes, &configured)?;
+        diagnostics.retain(|diagnostic| {
+            !CRASH_RULES.contains(&diagnostic.rule.as_str()) || !self.is_ignored(diagnostic)
+        });
+        diagnostics.extend(self.check(self.without_settings(check).args(DEFAULT_RULES), &plain)?);
+        if self.context.is_boosted {
+            self.add_boosted(&mut diagnostics, &configured, &plain)?;
+        }
+        diagnostics.sort_by(|a, b| (&a.path, a.line, a.column).cmp(&(&b.path, b.line, b.column)));
+        Ok(self.without_idioms(&diagnostics))
+    }
+
     fn add_boosted(
         &self,
         diagnostics: &mut Vec<Diagnostic>,
@@ -178,25 +202,13 @@ impl Linter for Ruff {
     }
 
     fn scan(&self, paths: &[&str]) -> Result<Vec<Diagnostic>> {
-        let checkout = &self.context.checkout;
-        let all =
-            checkout.files()?.iter().map(String::as_str).filter(|path| paths.is_empty() && self.covers(path));
-        let all = all.filter(|path| !path.contains("/site-packages/"));
-        let (configured, plain): (Vec<&str>, Vec<&str>) = (paths.iter().copied().chain(all))
-            .filter(|path| path.ends_with(".py") && checkout.root().join(path).is_file())
-            .partition(|path| self.settings_of(path).is_some());
-        let check = self.command("check")?;
-        let with_crashes = check.clone().arg(format!("--extend-select={}", CRASH_RULES.join(",")));
-        let mut diagnostics = self.check(with_crashes, &configured)?;
-        diagnostics.retain(|diagnostic| {
-            !CRASH_RULES.contains(&diagnostic.rule.as_str()) || !self.is_ignored(diagnostic)
-        });
-        diagnostics.extend(self.check(self.without_settings(check).args(DEFAULT_RULES), &plain)?);
-        if self.context.is_boosted {
-            self.add_boosted(&mut diagnostics, &configured, &plain)?;
+        // Settings may extend a file that is no part of the commit.
+        if !paths.is_empty() || self.settings.values().any(|table| table.contains_key("extend")) {
+            return self.run(paths);
         }
-        diagnostics.sort_by(|a, b| (&a.path, a.line, a.column).cmp(&(&b.path, b.line, b.column)));
-        Ok(self.without_idioms(&diagnostics))
+        let rules = (DEFAULT_RULES, CRASH_RULES, self.context.is_boosted.then_some(boost::RULES));
+        let setup = format!("{:?}", (self.requirement(), rules, self.oldest_minor));
+        ruff_cache::load_or_scan(&self.context, &setup, || self.run(&[]))
     }
 
     fn likely_crashes(&self, source: &str, diagnostics: &[Diagnostic]) -> Vec<bool> {

@@ -4,10 +4,31 @@ from __future__ import annotations
 
 import contextlib
 import json
+import sys
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
+from types import ModuleType
 from typing import Any
+
+# They take most of pip-audit's start, and serve only its other inputs, its other formats and its spinner.
+NOT_NEEDED = [
+    "pip_api",
+    "pip_audit._format.cyclonedx",
+    "pip_requirements_parser",
+    *(f"rich.{part}" for part in ("align", "console", "live", "panel", "status")),
+]
+
+
+class Absent(ModuleType):
+    """Its names can be imported. Any real use of one fails, and the audit with it."""
+
+    PIP_VERSION = "0"
+
+    def __getattr__(self, name: str) -> type:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return object
 
 
 def note_severities(response: Any, **_: object) -> None:
@@ -28,5 +49,6 @@ def query_all(service: Any, dependencies: Iterable[object]) -> Iterator[object]:
 
 
 # These names are private, which is safe only because the version is pinned.
+sys.modules.update({name: Absent(name) for name in NOT_NEEDED})
 import_module("pip_audit._service").VulnerabilityService.query_all = query_all
 import_module("pip_audit._cli").audit()

@@ -18,11 +18,14 @@ pub use pins::{files_naming_indexes, may_hold_pins, pin_files};
 
 use super::Python;
 use super::tools::{BIN, Tools};
+use crate::config::Paths;
 use crate::toolchain::folder::folders_above;
 use crate::toolchain::packages::{Audits, Listing, Locked, Lookups, Registry, Scheme, Use, in_parallel};
 use crate::toolchain::{Access, ProjectContext};
 use crate::work::Pin;
 
+/// The cache's folder for the pins that each repository had the last time.
+const AUDITED_PINS: &str = "pip-audit";
 const LONGEST_LOOKUP_OF_USES: Duration = Duration::from_secs(300);
 
 impl Registry for Python {
@@ -69,7 +72,7 @@ impl Python {
 /// It also serves the Python pins in a project of another stack.
 pub fn audit_pins(context: &ProjectContext, pins: &BTreeSet<Pin>) -> Result<Audits> {
     let tools = Tools::new(context.paths.tools());
-    let memory = context.paths.cache.join("pip-audit");
+    let memory = context.paths.cache.join(AUDITED_PINS);
     let audits = context.lookups.audit(&memory, pins, |pins| audit::run(&tools, pins))?;
     let mut audited = context.audited.borrow_mut();
     if !pins.is_subset(&audited) {
@@ -77,6 +80,12 @@ pub fn audit_pins(context: &ProjectContext, pins: &BTreeSet<Pin>) -> Result<Audi
         Lookups::remember(&memory, &context.settings.path, &audited);
     }
     Ok(audits)
+}
+
+/// Audits the pins that the run's repositories had the last time, which they most likely still have.
+pub fn audit_ahead(paths: &Paths, lookups: &Lookups) {
+    let tools = Tools::new(paths.tools());
+    lookups.audit_ahead(&paths.cache.join(AUDITED_PINS), |pins| audit::run(&tools, pins));
 }
 
 /// A package's name as PEP 503 compares it.
