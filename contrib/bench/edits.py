@@ -3,6 +3,7 @@
 import ast
 import difflib
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,34 +29,33 @@ def plant_needless_f_strings(repo: Path, count: int) -> None:
     commit(repo)
 
 
-def swapped_branches(repo: Path) -> Iterator[str]:
-    """For each `if` with an `else`, a patch that negates the test and swaps them. Small functions first."""
+def rearranged_branches(repo: Path) -> Iterator[str]:
+    """Patches that each rearrange one branch and keep its meaning. Small functions go first."""
     found = []
     for module in modules(repo):
         for function in ast.walk(ast.parse(module.read_text())):
             nodes = list(ast.walk(function)) if isinstance(function, ast.FunctionDef) else []
             if not any(isinstance(node, UNPROVABLE) for node in nodes):
-                found += [(len(nodes), module, node) for node in nodes if isinstance(node, ast.If)]
-    for _, module, choice in sorted(found, key=lambda it: it[0]):
+                found += [(len(nodes), module, edit) for node in nodes if (edit := rearrange(node))]
+    for _, module, (old, new) in sorted(found, key=lambda it: it[0]):
         before = module.read_text()
-        if after := swap(before.splitlines(keepends=True), choice):
-            yield diff(str(module.relative_to(repo)), before, after)
+        lines = before.splitlines(keepends=True)
+        lines[old.lineno - 1 : old.end_lineno] = [textwrap.indent(new, " " * old.col_offset)]
+        yield diff(str(module.relative_to(repo)), before, "".join(lines))
 
 
-def swap(lines: list[str], choice: ast.If) -> str | None:
-    """None unless the `if` and the `else` each have one line to themselves."""
-    start, middle, end = choice.lineno - 1, choice.body[-1].end_lineno or 0, choice.end_lineno
-    header = re.fullmatch(r"( *)if (.*):\n", lines[start])
-    if not header or not choice.orelse or lines[middle].strip() != "else:":
-        return None
-    indent, test = header.groups()
-    swapped = [
-        f"{indent}if not ({test}):\n",
-        *lines[middle + 1 : end],
-        lines[middle],
-        *lines[start + 1 : middle],
-    ]
-    return "".join([*lines[:start], *swapped, *lines[end:]])
+def rearrange(node: ast.AST) -> tuple[ast.stmt, str] | None:
+    """A statement and its new text: a guard clause for a loop's last `if`, or an `if` for a conditional."""
+    text = ast.unparse
+    match node:
+        case ast.For(body=[*_, ast.If(test=test, body=body, orelse=[]) as choice]):
+            rest = "".join(f"{text(statement)}\n" for statement in body)
+            return choice, f"if not ({text(test)}):\n    continue\n{rest}"
+        case ast.Return(value=ast.IfExp(test=test, body=first, orelse=second)):
+            return node, f"if {text(test)}:\n    return {text(first)}\nreturn {text(second)}\n"
+        case ast.Assign(targets=[ast.Name(id=name)], value=ast.IfExp(test=test, body=first, orelse=second)):
+            return node, f"if {text(test)}:\n    {name} = {text(first)}\nelse:\n    {name} = {text(second)}\n"
+    return None
 
 
 def diff(path: str, before: str, after: str) -> str:

@@ -51,7 +51,7 @@ def fix_with_mutants(it: Round) -> dict[str, float]:
     ratios, gains, mutants = [], [], 0
     for repo, recipe in it.to_fix():
         if not (patch := patch_with_mutants(it, repo)):
-            print(f"  {repo.name}: no swap of branches merges on its mutants", flush=True)
+            print(f"  {repo.name}: no rearranged branch merges on its mutants", flush=True)
             continue
         forked, fresh = it.greenkeep.gate(repo, patch), it.greenkeep.gate(repo, patch, forks=False)
         if forked.code != 0:
@@ -83,7 +83,7 @@ def patch_with_mutants(it: Round, repo: Path) -> Path | None:
         return run.code == 0 and bool(run.fates)
 
     if not kept.exists():
-        patches = itertools.islice(edits.swapped_branches(repo), MOST_PATCHES_TRIED)
+        patches = itertools.islice(edits.rearranged_branches(repo), MOST_PATCHES_TRIED)
         kept.write_text(next(filter(merges_on_mutants, patches), ""))
     return kept if kept.read_text() else None
 
