@@ -145,16 +145,20 @@ def checkouts(paths: list[Path]) -> list[Path]:
     return found
 
 
-class NoAdvisories(BaseHTTPRequestHandler):
+class Advisories(BaseHTTPRequestHandler):
+    """It knows only the flaw by which greenkeep tells an npm audit from a mirror's empty answer."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
         self.rfile.read(int(self.headers["Content-Length"]))
+        flaws = {"minimist": [{"id": 1, "vulnerable_versions": "<0.2.1"}]} if "/npm/" in self.path else {}
+        answer = json.dumps(flaws).encode()
         self.send_response(200)
-        self.send_header("Content-Length", "2")
+        self.send_header("Content-Length", str(len(answer)))
         self.end_headers()
-        self.wfile.write(b"{}")
+        self.wfile.write(answer)
 
     def log_message(self, *_: object) -> None:
         pass
@@ -167,9 +171,13 @@ class Server(ThreadingHTTPServer):
 
 @contextmanager
 def advisory_service() -> Iterator[dict[str, str]]:
-    """Yields the variables that point pip-audit at it."""
-    with Server(("127.0.0.1", 0), NoAdvisories) as server:
+    """Yields the variables that point the audits at it."""
+    with Server(("127.0.0.1", 0), Advisories) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/v1/query"
-        yield {"PIP_AUDIT_VULNERABILITY_SERVICE": "osv", "PIP_AUDIT_OSV_URL": url}
+        url = f"http://127.0.0.1:{server.server_port}"
+        yield {
+            "PIP_AUDIT_VULNERABILITY_SERVICE": "osv",
+            "PIP_AUDIT_OSV_URL": f"{url}/v1/query",
+            "GREENKEEP_NPM_AUDIT_REGISTRY": url,
+        }
         server.shutdown()
