@@ -90,6 +90,7 @@ def one_round(greenkeep: Greenkeep, mutmut: Path, scratch: Path) -> dict[str, fl
         "mutmut, without its start (s)": count / rate,
         "forks / mutmut's whole run": forked.mutant_seconds / seconds,
         "the same, for each mutant": forked.mutant_seconds / len(forked.fates) / (seconds / count),
+        "whole gate / mutmut's whole run": forked.seconds / seconds,
     }
 
 

@@ -77,6 +77,9 @@ class Renovate:
             "hostRules": [{"enabled": False}, *allowed],
             "fetchChangeLogs": "off",
             "vulnerabilityAlerts": {"enabled": False},
+            # Like greenkeep, it keeps its clone and what it read there.
+            "persistRepoData": True,
+            "repositoryCache": "enabled",
             "onboarding": False,
             "requireConfig": "optional",
             "binarySource": "global",

@@ -20,6 +20,20 @@ impl Outage {
 #[error("{0}")]
 pub struct Postponed(pub String);
 
+/// Like [`Postponed`], but the work goes on only once the owner has seen to a pull request.
+#[derive(Debug, thiserror::Error)]
+#[error("{reason}")]
+pub struct AwaitsReview {
+    reason: String,
+    hint: String,
+}
+
+impl AwaitsReview {
+    pub fn error(reason: impl Into<String>, hint: impl Into<String>) -> anyhow::Error {
+        anyhow::Error::new(Self { reason: reason.into(), hint: hint.into() })
+    }
+}
+
 /// Ctrl-C or SIGTERM arrived. Every child is already dead.
 #[derive(Debug, thiserror::Error)]
 #[error("interrupted")]
@@ -66,7 +80,7 @@ impl Failure for anyhow::Error {
     }
 
     fn is_postponed(&self) -> bool {
-        self.is::<Postponed>()
+        self.is::<Postponed>() || self.is::<AwaitsReview>()
     }
 
     fn is_usage(&self) -> bool {
@@ -74,6 +88,7 @@ impl Failure for anyhow::Error {
     }
 
     fn hint(&self) -> Option<&str> {
-        self.downcast_ref::<Advice>().map(|advice| advice.hint.as_str())
+        let of_review = || self.downcast_ref::<AwaitsReview>().map(|review| review.hint.as_str());
+        self.downcast_ref::<Advice>().map(|advice| advice.hint.as_str()).or_else(of_review)
     }
 }

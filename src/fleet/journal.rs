@@ -96,6 +96,12 @@ pub fn record_findings(state: &State, repo: &str, report: &RepoReport) -> Result
     for outcome in report.outcomes.iter().flatten() {
         if let Some(why_not) = &outcome.why_not {
             state.set_reason(&outcome.finding.id, &why_not.to_string(), why_not.remedy(&outcome.finding))?;
+        } else if let (Ending::Waiting, None, Some(reason), Some(remedy)) =
+            (outcome.result, &outcome.url, &outcome.reason, &outcome.remedy)
+        {
+            for finding in outcome.batch.findings() {
+                state.set_reason(&finding.id, reason, remedy.clone())?;
+            }
         }
     }
     state.save_searches(repo, &searches)

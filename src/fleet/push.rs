@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::budget::{Budget, Turn};
-use crate::base::failure::{Postponed, problem, usage};
+use crate::base::failure::{AwaitsReview, problem, usage};
 use crate::config::{Paths, STOP_FILE};
 use crate::git::{Mirror, Source};
 use crate::pipeline::context::Context;
@@ -18,6 +18,8 @@ use crate::services::forge;
 use crate::state::PullStatus;
 use crate::state::pause::{self, Halted};
 use crate::work::{Author, Batch, Change, Finding, Kind, Proof, Slot, Verdict, WhyNot};
+
+const MERGE_OR_CLOSE: &str = "merge its pull request yourself, or close it to say no";
 
 pub struct Push<'a> {
     pub(super) run: &'a Run,
@@ -193,7 +195,7 @@ impl Publish for Push<'_> {
             self.turn = None;
         }
         if self.publisher.is_branch_taken(context.workspace.checkout(), &batch.id)? {
-            return Err(Postponed(PERSON_PUSHED.to_owned()).into());
+            return Err(AwaitsReview::error(PERSON_PUSHED, MERGE_OR_CLOSE));
         }
         match self.publisher.history.open_pull(&batch.id) {
             Some(own) => self.publisher.carry_over(context.workspace.checkout(), own),
@@ -223,7 +225,7 @@ impl Publish for Push<'_> {
         let verdict = submission.report.verdict();
         if self.publisher.has_reviewed_pull(batch)? {
             self.stale.retain(|id| *id != batch.id);
-            return Err(Postponed(CHANGE_ASKED.to_owned()).into());
+            return Err(AwaitsReview::error(CHANGE_ASKED, MERGE_OR_CLOSE));
         }
         if verdict == Verdict::Shadow {
             self.publisher.withdraw_open(&batch.id, &submission.report.reason())?;
@@ -234,10 +236,10 @@ impl Publish for Push<'_> {
             && !batch.kind.rules().urgent
             && let Some(reason) = self.crowding(context)?
         {
-            return Err(Postponed(reason.to_string()).into());
+            return Err(AwaitsReview::error(reason.to_string(), reason.remedy().text));
         }
         let own = self.publisher.publish(context.workspace.checkout(), submission)?;
-        let own = own.ok_or_else(|| Postponed(PERSON_PUSHED.to_owned()))?;
+        let own = own.ok_or_else(|| AwaitsReview::error(PERSON_PUSHED, MERGE_OR_CLOSE))?;
         self.stale.retain(|id| *id != batch.id);
         if submission.report.proof() != Some(Proof::Unprovable) {
             self.turn = None;

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Checkout, Git, Mirror, Remote};
 use crate::base::failure::Failure;
-use crate::base::{credentials, private, text};
+use crate::base::{credentials, private, silence, text};
 use crate::git;
 
 const MAX_DEPTH: usize = 4;
@@ -77,6 +77,9 @@ impl Export<'_> {
     }
 
     fn fetch(&self, url: &str, commit: &str) -> Result<()> {
+        // A transfer may take long, so a short question first shows a remote that is silent.
+        let list = self.mirror.git.remote(None, ["ls-remote", "--", url, "HEAD"]);
+        git::reach(url, &list.timeout(silence::LONGEST))?;
         let wanted = format!("+{commit}:refs/submodules/{commit}");
         let fetch = self.mirror.git.remote(None, ["fetch", "--quiet", "--no-tags", "--", url, &wanted]);
         git::reach(url, &fetch).map(drop)

@@ -165,7 +165,8 @@ impl Queue<'_> {
         outcome.cost_usd = context.models.spent_usd();
         if let Err(error) = &result {
             outcome.reason = Some(format!("{error:#}"));
-            outcome.remedy = error.hint().map(|hint| Step::FixSetup.remedy(hint)).or(outcome.remedy);
+            let step = if error.is_postponed() { Step::Review } else { Step::FixSetup };
+            outcome.remedy = error.hint().map(|hint| step.remedy(hint)).or(outcome.remedy);
         }
         outcome.ensure_remedy();
         // It takes no place in the budget, and is no base for the next change.

@@ -39,5 +39,5 @@ pub use unchecked::Unchecked;
 pub use uncovered_code::UncoveredCode;
 pub use verdict::{CheckResult, Verdict};
 pub use version::{Range, Scheme, Version};
-pub use why_not::{Delay, NoModel, Refusal, WhyNot};
+pub use why_not::{Delay, NoModel, Refusal, THEN_A_MODEL, WhyNot};
 pub use worth::Worth;

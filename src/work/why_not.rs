@@ -4,6 +4,9 @@ use jiff::civil::Date;
 
 use super::{Finding, Remedy, Step};
 
+/// Ends a remedy whose step is not enough without a model.
+pub const THEN_A_MODEL: &str = "; only a model can then write the fix";
+
 /// Why a finding is not worked now. The text completes "not workable: …".
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum WhyNot {
@@ -111,7 +114,7 @@ impl WhyNot {
         let id = &finding.id;
         let or_ignore = format!("or run `greenkeep ignore {id}`");
         let path = finding.path.as_deref().unwrap_or("the code");
-        let then = if finding.lacks_linter_fix() { "; only a model can then write the fix" } else { "" };
+        let then = if finding.lacks_linter_fix() { THEN_A_MODEL } else { "" };
         match self {
             Self::RedBaseline => Step::FixTests.remedy("make the tests pass on the default branch"),
             Self::NoBaseline => Step::FixSetup
@@ -208,7 +211,9 @@ impl Delay {
             Self::Crowded(_) => {
                 Step::Review.remedy("merge or close the pull requests that wait, or raise `max_open_prs`")
             }
-            Self::BudgetSpent => Step::Wait.remedy("wait until tomorrow, or raise `budget` in the config"),
+            Self::BudgetSpent => Step::Wait.remedy(
+                "wait until tomorrow, pass `--budget N`, or raise `budget` or `weekend_budget` in the config",
+            ),
         }
     }
 }

@@ -84,8 +84,11 @@ fn a_red_baseline_names_its_tests_and_only_an_exact_fix_is_tried() {
         .file("fees.py", "import os\n\n\ndef flat():\n    return 4\n")
         .file("test_fees.py", TEST);
     let ran = Greenkeep::new().run(&[repo.path(), "--json"]).exits(1);
-    let report =
-        ran.says("the tests fail before any change (1 of 1: test_fees.py::test_flat)").says("hint: ").json();
+    let report = ran
+        .says("the tests fail before any change: ")
+        .says(" (1 of 1: test_fees.py::test_flat)")
+        .says("hint: ")
+        .json();
     assert_eq!(report["repos"][0]["baseline"]["status"], "red");
     let message = report["repos"][0]["outcomes"][0]["commit_message"].as_str().unwrap();
     assert!(message.contains("Proof: exact") && message.contains("no test passes without the change"));

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::standing::{Phase, Standings};
 use crate::base::text;
 use crate::state::{self, KnownFinding, State};
-use crate::work::{Kind, Remedy, Step};
+use crate::work::{Kind, Remedy, Step, THEN_A_MODEL};
 
 const TREND_DAYS: i64 = 30;
 
@@ -110,6 +110,9 @@ fn shared_step(finding: &KnownFinding, remedy: &Remedy) -> String {
     match (remedy.step, &finding.path) {
         (Step::AddTests, _) if finding.kind.is_bump() => {
             "add tests that use the outdated packages".to_owned()
+        }
+        (Step::AddTests, Some(path)) if remedy.text.ends_with(THEN_A_MODEL) => {
+            format!("add tests for {path}{THEN_A_MODEL}")
         }
         (Step::AddTests, Some(path)) => format!("add tests for {path}"),
         (Step::AddTests | Step::Review | Step::Retry | Step::FixByHand, _) => remedy.step.words().to_owned(),

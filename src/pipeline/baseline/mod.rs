@@ -219,9 +219,10 @@ impl Baseline {
             RunEnding::Finished if run.is_green() => return None,
             RunEnding::Finished => {
                 let counts = format!("{} of {}", run.failed().count(), run.tests.len());
-                let mut message =
-                    format!("the tests fail before any change ({counts}: {})", text::list(run.failed(), 3));
+                // The error goes first, since a summary cuts a long message.
+                let mut message = "the tests fail before any change".to_owned();
                 message.extend(run.diagnosis.iter().map(|diagnosis| format!(": {}", diagnosis.error)));
+                message += &format!(" ({counts}: {})", text::list(run.failed(), 3));
                 (message, "fix them, or skip them")
             }
             RunEnding::TimedOut => (

@@ -93,12 +93,12 @@ impl JavaScript {
             self.install_packages(&inputs, mismatch.as_deref())?;
         }
         let inventory = self.inventory();
+        let with_install_scripts: BTreeSet<String> =
+            inventory.install_scripts.into_iter().map(|(name, _)| name).collect();
         for workaround in &inputs.workarounds {
             // A script that a change brings along is never run.
             if let Workaround::InstallScripts { packages } = workaround {
-                self.run_scripts_of(
-                    &(&inventory.with_install_scripts & &packages.iter().cloned().collect()),
-                )?;
+                self.run_scripts_of(&(&with_install_scripts & &packages.iter().cloned().collect()))?;
             }
         }
         let failed_script = self.run_own_scripts()?;
@@ -112,12 +112,7 @@ impl JavaScript {
             workarounds: inputs.workarounds.clone(),
             shortfall: mismatch.or(failed_script.map(|failure| text::one_line(&failure, 300))),
         };
-        Ok(LastInstall {
-            inputs,
-            setup_inputs: None,
-            installed,
-            with_install_scripts: inventory.with_install_scripts,
-        })
+        Ok(LastInstall { inputs, setup_inputs: None, installed, with_install_scripts })
     }
 
     /// A manager would keep what an earlier install's scripts built or patched, and with no lock also its versions.

@@ -12,6 +12,7 @@ use super::install_failure::NPM_PATIENCE;
 use super::node::{Node, script_name};
 use super::project::Manager;
 use crate::base::process::Cmd;
+use crate::base::text;
 use crate::toolchain::Access;
 
 /// For each format of its lock, a release that reads it and leaves it as it is. The first is for any other.
@@ -88,8 +89,9 @@ impl JavaScript {
 
     fn login_variables(&self) -> BTreeMap<String, Option<String>> {
         let read = |name| self.context.checkout.read_lossy(&format!("{}{name}", self.project.install_folder));
-        let settings = [".npmrc", ".yarnrc.yml"].map(|name| read(name).ok().flatten().unwrap_or_default());
-        login_variables(&settings.join("\n"))
+        let names = [".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml"];
+        let [npmrc, others @ ..] = names.map(|name| read(name).ok().flatten().unwrap_or_default());
+        login_variables(&npmrc, &others.join("\n"))
     }
 
     fn with_package_cache(&self, command: Cmd) -> Cmd {
@@ -140,17 +142,20 @@ impl JavaScript {
 }
 
 /// The variables from which a project's settings take logins, each with the key of its login.
-/// One that is named twice has no key, since its value could then reach another server.
-fn login_variables(settings: &str) -> BTreeMap<String, Option<String>> {
+/// One has a key only if a single line of `.npmrc` names it, as its whole value. Else it could reach another server.
+fn login_variables(npmrc: &str, others: &str) -> BTreeMap<String, Option<String>> {
     static LOGIN: LazyLock<Regex> = LazyLock::new(|| {
         let name = "[A-Z0-9_]*(?:TOKEN|AUTH|PASSWORD|SECRET|KEY)[A-Z0-9_]*";
         Regex::new(&format!(r#"([^ \t\r\n=]+) *(?:=|: ) *["']?\$\{{({name})\}}"#)).expect("valid")
     });
+    let settings = format!("{npmrc}\n{others}");
     let variable = |found: Captures| {
+        let is_line = |line: &str| line.trim().trim_end_matches(['"', '\'']) == &found[0];
+        let is_whole_line = text::without_bom(npmrc).lines().any(is_line);
         let is_named_once = settings.matches(&format!("${{{}", &found[2])).count() == 1;
-        (found[2].to_owned(), is_named_once.then(|| found[1].to_owned()))
+        (found[2].to_owned(), (is_named_once && is_whole_line).then(|| found[1].to_owned()))
     };
-    LOGIN.captures_iter(settings).map(variable).collect()
+    LOGIN.captures_iter(text::without_bom(&settings)).map(variable).collect()
 }
 
 fn release_for(lock: &str, key: &str, releases: &[(&str, &'static str)]) -> &'static str {
@@ -174,11 +179,16 @@ mod tests {
     fn a_variable_gets_a_login_only_if_one_key_names_it() {
         let settings = "//a.invalid/:_authToken=${A_TOKEN}\n//b.invalid/:_authToken=${B_TOKEN}\n\
                         registry=https://c.invalid/${B_TOKEN}\n//d.invalid/:_auth=${HTTPS_PROXY}\n";
-        let found = Vec::from_iter(login_variables(settings));
+        let found = Vec::from_iter(login_variables(settings, ""));
         assert_eq!(
             found,
             [("A_TOKEN".into(), Some("//a.invalid/:_authToken".into())), ("B_TOKEN".into(), None)]
         );
+        let login = "//a.invalid/:_authToken=${A_TOKEN}";
+        let in_an_address = format!("@x:registry=https://other.invalid/a {login}");
+        for (npmrc, others) in [(in_an_address.as_str(), ""), ("", login), (login, "registry ${A_TOKEN}")] {
+            assert_eq!(login_variables(npmrc, others)["A_TOKEN"], None, "{npmrc} {others}");
+        }
     }
 
     #[test]

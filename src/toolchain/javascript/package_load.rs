@@ -22,14 +22,14 @@ impl JavaScript {
         let mut tried = Vec::new();
         for package in &self.project.packages {
             let copy = self.installed_package(&package.folder, module);
-            let Some(copy) = copy.filter(|copy| !tried.contains(&copy.folder)) else { continue };
-            if let Some(doubt) = doubt_about(&copy.folder)? {
+            let Some(copy) = copy.filter(|copy| !tried.contains(copy)) else { continue };
+            if let Some(doubt) = doubt_about(&copy)? {
                 return Ok(Some(format!("{module} {doubt}")));
             }
             if let Some(effect) = self.effect_in_node(module, &package.folder)? {
                 return Ok(Some(format!("loading {module} {effect}")));
             }
-            tried.push(copy.folder);
+            tried.push(copy);
         }
         if tried.is_empty() {
             bail!("no such package is installed");

@@ -55,24 +55,29 @@ impl Registries {
         registries
     }
 
-    /// A login is kept only for a registry that a setting names. The token with which the owner publishes to
-    /// the default one thus stays at home.
+    /// A login is kept only for a registry that a setting names, and for the public one only if the owner's does.
+    /// The token with which the owner publishes thus stays at home.
     fn merge(of_owner: &str, of_project: &str, variables: &Settings) -> Self {
         let mut settings: Settings =
             entries(of_owner).map(|(key, value)| (key, expand(&value, variables))).collect();
+        let of_owner = settings.clone();
         // A repository's text is never expanded, or it could send any variable to a server of its choice.
         settings
             .extend(entries(of_project).filter(|(key, value)| names_registry(key) && !value.contains("${")));
+        let mut owners_registries: Vec<&String> =
+            of_owner.iter().filter(|(key, _)| names_registry(key)).map(|(_, address)| address).collect();
         for (name, value) in variables {
             if let Some(key) = name.strip_prefix("npm_config_").or(name.strip_prefix("NPM_CONFIG_")) {
                 let key =
                     if key.starts_with("//") { key.to_owned() } else { key.to_lowercase().replace('_', "-") };
+                owners_registries.extend(names_registry(&key).then_some(value));
                 settings.insert(key, value.clone());
             }
         }
         let places: Vec<String> = settings
             .iter()
             .filter(|(key, _)| names_registry(key))
+            .filter(|(_, address)| !is_at_public_host(address) || owners_registries.contains(address))
             .map(|(_, address)| place(address))
             .collect();
         settings.retain(|key, value| match key.rsplit_once(':') {
@@ -203,6 +208,10 @@ fn names_registry(key: &str) -> bool {
     key == "registry" || key.starts_with('@') && key.ends_with(":registry")
 }
 
+fn is_at_public_host(address: &str) -> bool {
+    ["//registry.npmjs.org/", "//registry.yarnpkg.com/"].iter().any(|host| place(address).starts_with(host))
+}
+
 /// An address as the key of a login has it: with no scheme, and ending in a slash.
 fn place(address: &str) -> String {
     let rest = address.split_once("//").map_or(address, |(_, rest)| rest);
@@ -236,6 +245,19 @@ mod tests {
         let registries = Registries::merge("", &lines, &Settings::new());
         let addresses = ["@a/x", "@b/x", "x"].map(|name| registries.address_for(name).unwrap());
         assert_eq!(addresses, ["https://a.invalid", "https://b.invalid", "https://all.invalid"]);
+    }
+
+    #[test]
+    fn only_the_owner_can_ask_for_the_public_registrys_token() {
+        let (token, named) =
+            ("//registry.npmjs.org/:_authToken=to-publish\n", "registry=https://registry.npmjs.org/\n");
+        let has_login = |of_owner: &str, of_project| {
+            let registries = Registries::merge(of_owner, of_project, &Settings::new());
+            registries.authorization(registries.address_for("").unwrap()).is_some()
+        };
+        assert!(!has_login(token, named));
+        assert!(has_login(&format!("{token}{named}"), named));
+        assert!(!has_login(&format!("{token}{named}"), "registry=http://registry.npmjs.org/"));
     }
 
     #[test]

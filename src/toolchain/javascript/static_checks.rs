@@ -46,7 +46,7 @@ impl JavaScript {
                 let typescript = self.installed_package(&package.folder, "typescript");
                 self.node(Access::Isolated)?
                     .cwd(self.context.checkout.root().join(&package.folder))
-                    .arg(typescript.context("typescript is not installed")?.folder.join("bin/tsc"))
+                    .arg(typescript.context("typescript is not installed")?.join("bin/tsc"))
                     .args(*arguments)
             }
         };
@@ -95,8 +95,10 @@ fn steps<'a>(packages: &'a [Package], files: &Files) -> Vec<Step<'a>> {
     let mut steps: Vec<Step> = builders.map(|package| Step::Script(package, "build")).collect();
     for package in checked {
         let names = type_scripts(package);
-        if !names.is_empty() {
-            steps.extend(names.into_iter().map(|name| Step::Script(package, name)));
+        // An earlier command of a script may need the network, and then the checker never starts.
+        let is_checked = names.iter().any(|name| script(package, name).is_some_and(starts_with_its_check));
+        steps.extend(names.into_iter().map(|name| Step::Script(package, name)));
+        if is_checked {
             continue;
         }
         let has_compiler = [package, root].iter().any(|package| package.manifest.depends_on("typescript"));
@@ -133,8 +135,13 @@ fn type_scripts(package: &Package) -> Vec<&'static str> {
     names
 }
 
+fn starts_with_its_check(script: &str) -> bool {
+    let program = script.split_whitespace().next().unwrap_or_default();
+    !script.contains("&&") || TYPE_CHECKERS.contains(&program)
+}
+
 fn checks_all_types(script: &str) -> bool {
-    script.split("&&").any(|command| {
+    script.split("&&").next().is_some_and(|command| {
         matches!(
             Vec::from_iter(command.split_whitespace())[..],
             ["tsc"] | ["tsc" | "vue-tsc", "-b" | "--build"]
@@ -196,6 +203,8 @@ mod tests {
         assert_eq!(with("", r#"{"files": [], "references": []}"#), ["tsc --build"]);
         assert_eq!(with(r#""build": "tsup", "check": "biome check""#, "{}"), ["build", "tsc --noEmit"]);
         assert_eq!(with(r#""build": "tsc -b && vite build""#, "{}"), ["build"]);
+        assert_eq!(with(r#""build": "prisma generate && tsc""#, "{}"), ["build", "tsc --noEmit"]);
+        assert_eq!(with(r#""types": "prisma generate && tsc""#, "{}"), ["types", "tsc --noEmit"]);
         assert_eq!(with(r#""build": "tsc -w", "check": "svelte-check""#, "{}"), ["check"]);
         assert_eq!(planned(&[("package.json", "{}"), ("tsconfig.json", "{}")]), [""; 0]);
     }

@@ -34,6 +34,8 @@ pub struct Lock {
 pub struct Locked {
     pub pin: Pin,
     pub origin: Origin,
+    /// A nested lock may hold more copies of this version, from other sources.
+    pub other_origins: Vec<Origin>,
     pub needs: BTreeSet<Need>,
     /// The ranges that were resolved to this version, where each dependent may get a version of its own.
     pub demands: Vec<Demand>,
@@ -91,10 +93,15 @@ pub enum Origin {
 }
 
 impl Locked {
+    pub fn origins(&self) -> impl Iterator<Item = &Origin> {
+        [&self.origin].into_iter().chain(&self.other_origins)
+    }
+
     pub fn new(pin: Pin, origin: Origin) -> Self {
         Self {
             pin,
             origin,
+            other_origins: Vec::new(),
             needs: BTreeSet::new(),
             demands: Vec::new(),
             is_indirect: false,

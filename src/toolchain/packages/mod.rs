@@ -36,6 +36,10 @@ pub trait Registry {
     fn releases(&self, packages: &[&Locked]) -> Result<Vec<Listing>>;
     /// What these source files use of packages, each looked up in the installed environment.
     fn uses(&self, paths: &[&str]) -> Result<Vec<Use>>;
+    /// Each installed package's name with a script that installing it runs, where packages have such scripts.
+    fn install_scripts(&self) -> BTreeSet<(String, String)> {
+        BTreeSet::new()
+    }
     /// The address of a package's release notes, by the word of its installed version, or else of its page on the index.
     fn release_notes(&self, package: &Locked) -> Option<String>;
 }

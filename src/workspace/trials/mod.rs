@@ -65,6 +65,8 @@ pub struct MutantRunner<'a> {
     trusted_tests: BTreeSet<&'a str>,
     /// By probe point: the tests to try on its mutants, in order.
     reaching: BTreeMap<u64, Vec<String>>,
+    /// The probe points that run while the tests load, even if only in a subprocess.
+    run_on_load: BTreeSet<u64>,
     /// Lists of tests that have passed with no mutant.
     controls: Vec<Vec<String>>,
     /// The mutants that were tried together.
@@ -82,8 +84,19 @@ impl<'a> MutantRunner<'a> {
             workspace.toolchain.syntax().ok_or("greenkeep cannot analyse this project's language")?;
         let coverage = run.coverage.as_ref().ok_or("greenkeep cannot measure this project's coverage")?;
         let trusted_tests = run.passed().collect();
-        let (reaching, controls, tried) = Default::default();
-        Ok(Self { workspace, syntax, tree, run, coverage, trusted_tests, reaching, controls, tried })
+        let (reaching, run_on_load, controls, tried) = Default::default();
+        Ok(Self {
+            workspace,
+            syntax,
+            tree,
+            run,
+            coverage,
+            trusted_tests,
+            reaching,
+            run_on_load,
+            controls,
+            tried,
+        })
     }
 
     pub fn only_with(mut self, tests: &[String]) -> Self {
@@ -114,6 +127,7 @@ impl<'a> MutantRunner<'a> {
             let mut tests =
                 self.in_order(if point.probe.is_empty() { coverage.tests_in(path) } else { tests.collect() });
             if on_load {
+                self.run_on_load.insert(point.id);
                 // What runs on import may matter to any test.
                 let first: BTreeSet<&str> = tests.iter().map(String::as_str).collect();
                 let others =

@@ -25,11 +25,13 @@ impl MutantRunner<'_> {
     /// Spares `try_mutant` a run for each mutant that gets a result here. Call `probe` first.
     pub fn try_together(&mut self, mutants: &[(&MutatedFile, &Mutant)], until: Until) -> Result<()> {
         let is_reached = |(_, mutant): &&(&MutatedFile, &Mutant)| !self.tests_of(mutant).is_empty();
-        let reached: Vec<&(&MutatedFile, &Mutant)> = match until {
+        let mut reached: Vec<&(&MutatedFile, &Mutant)> = match until {
             // One that no test reaches survives.
             Until::FirstSurvivor => mutants.iter().take_while(is_reached).collect(),
             Until::End => mutants.iter().filter(is_reached).collect(),
         };
+        // The tests are loaded once, with no mutant, which is too late for these.
+        reached.retain(|(_, mutant)| !self.run_on_load.contains(&mutant.point));
         if reached.is_empty() || !self.workspace.settings().fork_mutants {
             return Ok(());
         }

@@ -25,7 +25,7 @@ SELECT repo, 100 - hours / 24, printf('%012x', hours * 4 + n), column2, column3,
        'https://' || repo || '/pulls/' || (100 - hours / 24), 'merge', column4, 'merged', 1, at, at
 FROM fleet, ago, (VALUES
     (0, 'lint', 'fix: B006: Do not use mutable data structures for argument defaults', 'tested'),
-    (1, 'untested', 'test: cover shop/fees.py, from 0% to 93%', 'new-tests'),
+    (1, 'untested', 'test: raise the coverage of shop/fees.py from 0% to 93%', 'new-tests'),
     (2, 'lint', 'fix: F401: Remove 4 unused imports', 'exact'),
     (3, 'outdated', 'chore: bump rich from 13.9.4 to 14.0.0', 'bump'))
 WHERE hours % 24 = 0 AND n < 3 AND (hours / 24 * (hours / 24 + 3 + n) + n) % 11 < 7 AND column1 = (hours / 12 + n) % 4;

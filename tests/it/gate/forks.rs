@@ -17,6 +17,16 @@ const KEEPS_A_FILE_OPEN: &str = "import tempfile\n\nLOG = tempfile.TemporaryFile
 const ALSO_IN_A_SUBPROCESS: &str = "import subprocess\nimport sys\n\n\ndef test_it():\n    \
     there = subprocess.check_output([sys.executable, '-c', 'import m; print(m.doubled([2, 3, 5], 3))'])\n    \
     assert str(m.doubled([2, 3, 5], 3)) == there.decode().strip()\n";
+const IN_A_SUBPROCESS_AT_LOAD: &str = "import subprocess\nimport sys\n\n\
+    AT_LOAD = subprocess.check_output([sys.executable, '-c', 'import m; print(m.doubled([2, 3, 5], 3))'])\n\n\n\
+    def test_it():\n    assert str(m.doubled([2, 3, 5], 3)) == AT_LOAD.decode().strip()\n";
+const SEEDS_AT_LOAD: &str = "import random\n\nrandom.seed(1)\n\n\ndef test_it():\n    \
+    assert random.random() == random.Random(1).random()\n    assert m.doubled([2, 3, 5], 3) == [6, 10]\n";
+/// A mutant that is caught leaves the file, and the next fails on it and removes it.
+const LEAVES_SHARED_MEMORY: &str = "import os\nfrom pathlib import Path\n\n\ndef test_it():\n    \
+    left = Path('/dev/shm' if os.access('/dev/shm', os.W_OK) else '.', 'left')\n    \
+    if left.exists():\n        left.unlink()\n        raise FileExistsError\n    left.touch()\n    \
+    assert m.doubled([3, 5, 2], 3) == [6, 10]\n    left.unlink()\n";
 
 struct Judged {
     verdict: String,
@@ -60,6 +70,9 @@ fn slow_forks_and_new_processes_agree_on_every_mutant() {
         (LEAVES_TRACES, "draft", true),
         (KEEPS_A_FILE_OPEN, "draft", false),
         (ALSO_IN_A_SUBPROCESS, "draft", true),
+        (IN_A_SUBPROCESS_AT_LOAD, "draft", false),
+        (SEEDS_AT_LOAD, "merge", true),
+        (LEAVES_SHARED_MEMORY, "draft", false),
     ] {
         let (forked, fresh) = (judge(test, true), judge(test, false));
         assert!(!fresh.fates.is_empty(), "{test}");

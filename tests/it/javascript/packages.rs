@@ -328,7 +328,8 @@ fn slow_a_fix_may_be_a_version_that_the_lock_has_already() {
 #[test]
 #[ignore = "needs Node"]
 fn slow_a_fix_that_is_not_proven_does_not_merge() {
-    let registry = NpmRegistry::with(packages(["scripted@1.0.0", "sourced@1.0.0", "broken@1.0.0"]));
+    let registry =
+        NpmRegistry::with(packages(["scripted@1.0.0", "compiled@1.0.0", "sourced@1.0.0", "broken@1.0.0"]));
     registry.publish(packages(["held@1.0.0", "twin@1.0.0", "twin@2.0.0", "major@1.0.0", "stranger@1.0.0"]));
     registry.publish([
         NpmPackage::of("holder@1.0.0").needs("held", "1.0.0"),
@@ -343,6 +344,7 @@ fn slow_a_fix_that_is_not_proven_does_not_merge() {
             "draft",
             "scripted@1.1.0 has a new install script: node index.js",
         ),
+        (project(json!({"compiled": "^1.0.0"})), "draft", "compiled has a new install script: node-gyp"),
         (project(json!({"sourced": "^1.0.0"})), "draft", "stranger@1.0.0 comes from a new source"),
         (project(json!({"broken": "^1.0.0"})), "parked", "answers"),
         (
@@ -357,12 +359,13 @@ fn slow_a_fix_that_is_not_proven_does_not_merge() {
     let elsewhere = NpmRegistry::with(packages(["stranger@1.0.0"]));
     registry.publish([
         NpmPackage::of("scripted@1.1.0").with("scripts", json!({"postinstall": "node index.js"})),
+        NpmPackage::of("compiled@1.1.0").holding("binding.gyp"),
         NpmPackage::of("sourced@1.1.0")
             .needs("stranger", &format!("{}/stranger/-/stranger-1.0.0.tgz", elsewhere.url())),
         NpmPackage::of("broken@1.1.0").source("exports.answer = () => 41;\n"),
     ]);
     registry.publish(packages(["shrunk@1.1.0", "twin@1.1.0", "major@2.0.0", "held@1.1.0"]));
-    for name in ["scripted", "sourced", "broken", "shrunk", "twin", "major", "held"] {
+    for name in ["scripted", "compiled", "sourced", "broken", "shrunk", "twin", "major", "held"] {
         registry.advise("GHSA-1", name, "<1.1.0");
     }
     let greenkeep = with_node().npm_advisories(&registry);

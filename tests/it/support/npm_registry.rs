@@ -22,6 +22,7 @@ pub struct NpmRegistry {
 pub struct NpmPackage {
     manifest: Value,
     source: Option<String>,
+    other_file: Option<&'static str>,
     days_old: i64,
 }
 
@@ -45,7 +46,12 @@ impl NpmPackage {
     /// From such as `alpha@1.0.0`.
     pub fn of(pin: &str) -> Self {
         let (name, version) = pin.rsplit_once('@').unwrap();
-        Self { manifest: json!({"name": name, "version": version}), source: None, days_old: 100 }
+        Self {
+            manifest: json!({"name": name, "version": version}),
+            source: None,
+            other_file: None,
+            days_old: 100,
+        }
     }
 
     pub fn needs(mut self, name: &str, range: &str) -> Self {
@@ -62,6 +68,10 @@ impl NpmPackage {
         Self { source: Some(source.to_owned()), ..self }
     }
 
+    pub fn holding(self, empty_file: &'static str) -> Self {
+        Self { other_file: Some(empty_file), ..self }
+    }
+
     pub fn days_old(self, days_old: i64) -> Self {
         Self { days_old, ..self }
     }
@@ -75,6 +85,9 @@ impl NpmPackage {
         std::fs::create_dir(&package).unwrap();
         std::fs::write(package.join("package.json"), self.manifest.to_string()).unwrap();
         std::fs::write(package.join("index.js"), source).unwrap();
+        if let Some(name) = self.other_file {
+            std::fs::write(package.join(name), "").unwrap();
+        }
         let tar =
             Command::new("tar").args(["-czf", "-", "package"]).current_dir(folder.path()).output().unwrap();
         let time = Timestamp::now() - SignedDuration::from_hours(self.days_old * 24);

@@ -62,7 +62,7 @@ fn one_whole_digest() {
     let vulnerability =
         fleet.find_vulnerability("idna 3.4 is vulnerable, fixed in 3.7", Some(WhyNot::NotInLock));
     fleet.merge(2, "fix: F401: Remove an unused import", Proof::Exact);
-    fleet.merge(3, "test: cover fees.py, from 0% to 93%", Proof::NewTests);
+    fleet.merge(3, "test: raise the coverage of fees.py from 0% to 93%", Proof::NewTests);
 
     let digest = Digest::new(fleet.overview(), fleet.state.untold_events().unwrap(), Occasion::Routine);
     let digest = digest

@@ -48,15 +48,27 @@ pub fn with_the_moved_packages(case: &Case, report: &mut GateReport, tests: Test
     result
 }
 
+/// A package may hold an install script that its registry does not list. Call it with the change installed.
+fn add_unlisted_scripts(locks: &Locks, old: &BTreeSet<(String, String)>, report: &mut GateReport) {
+    for (name, script) in locks.registry.install_scripts().difference(old) {
+        let detail = text::one_line(&format!("{name} has a new install script: {script}"), 200);
+        let check = CheckResult::new("scripts", Verdict::Draft, detail);
+        report.blame.extend([(name.clone(), check.clone())]);
+        report.add(check);
+    }
+}
+
 fn modules_then_tests(case: &Case, report: &mut GateReport, tests: Tests) -> Result<()> {
     let locks = Locks::of(case)?;
     // In this order, each side is installed once.
     let before = api::uses(case, &locks, None);
+    let old_scripts = locks.registry.install_scripts();
     report.add(lost_modules(case, &locks).or_else(|error| failed_to_run("modules", error))?);
     let uses = before.and_then(|before| Ok((before, api::uses(case, &locks, Some(case.change))?)));
     let (before, after) = match uses {
         Ok((before, after)) => {
             report.add(api::compare(&before, &after));
+            add_unlisted_scripts(&locks, &old_scripts, report);
             (before, after)
         }
         Err(error) => {

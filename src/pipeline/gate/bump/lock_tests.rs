@@ -120,7 +120,7 @@ fn in_a_nested_lock_a_new_source_is_for_a_person_and_a_changed_one_rejects() {
         after.packages[place].origin = Origin::Elsewhere("git".into());
         (
             compare(&before, &after, &[&bump(&[])]).len(),
-            said(nested::sources(&before, &before.moves_to(&after))),
+            said(nested::sources(&before, &after, &before.moves_to(&after))),
         )
     };
     assert_eq!(with_git_at(0), (0, "draft a 1.1 comes from a new source, git".into()));

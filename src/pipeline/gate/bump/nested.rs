@@ -7,7 +7,7 @@ use crate::work::{CheckResult, Verdict};
 
 pub fn checks(before: &Lock, after: &Lock, listed: &[(Move, Listing)]) -> [CheckResult; 3] {
     let moves: Vec<Move> = listed.iter().map(|(step, _)| *step).collect();
-    [install_scripts(listed), sources(before, &moves), peers(before, after, listed)]
+    [install_scripts(listed), sources(before, after, &moves), peers(before, after, listed)]
 }
 
 fn release<'a>(listing: &'a Listing, locked: &Locked) -> Option<&'a Release> {
@@ -15,7 +15,7 @@ fn release<'a>(listing: &'a Listing, locked: &Locked) -> Option<&'a Release> {
 }
 
 /// A package keeps its source, and a new one comes from an index that the lock uses already.
-pub fn sources(before: &Lock, moves: &[Move]) -> CheckResult {
+pub fn sources(before: &Lock, after: &Lock, moves: &[Move]) -> CheckResult {
     let is_known = |Move { from, to }: &&Move| match from {
         Some(from) => from.origin == to.origin,
         None => {
@@ -24,7 +24,19 @@ pub fn sources(before: &Lock, moves: &[Move]) -> CheckResult {
     };
     let new = moves.iter().filter(|step| !is_known(step));
     let new = new.map(|Move { to, .. }| format!("{} comes from a new source, {}", to.pin, to.origin));
-    outcome("sources", Verdict::Draft, new, "no source is new")
+    // A new copy of a version that the lock has already is no move.
+    let copies =
+        after.packages.iter().flat_map(|locked| locked.origins().map(move |origin| (locked, origin)));
+    let is_new_copy = |(locked, origin): &(&Locked, &Origin)| {
+        let is_moved = moves.iter().any(|step| step.to.pin == locked.pin && step.to.origin == **origin);
+        let is_shared = matches!(origin, Origin::Index(_));
+        let mut alike = before.packages.iter().filter(|old| is_shared || old.pin.name == locked.pin.name);
+        let has_copies = !locked.other_origins.is_empty() || before.get(&locked.pin).is_some();
+        has_copies && !is_moved && !alike.any(|old| old.origins().any(|known| known == *origin))
+    };
+    let copies = copies.filter(is_new_copy);
+    let copies = copies.map(|(locked, origin)| format!("{} comes from a new source, {origin}", locked.pin));
+    outcome("sources", Verdict::Draft, new.chain(copies), "no source is new")
 }
 
 /// Such a script runs on every machine that installs the project, whatever the tests show.
@@ -129,6 +141,16 @@ mod tests {
         assert!(with(Some("node a.js"), Some("node b.js")).starts_with("draft"));
         assert!(with(Some("node a.js"), Some("node a.js")).starts_with("merge"));
         assert!(with(Some("node a.js"), None).starts_with("merge"));
+    }
+
+    #[test]
+    fn a_new_source_cannot_hide_behind_a_version_that_the_lock_has() {
+        let before = lock(&["a@1.0.0", "b@1.0.0"]);
+        let mut after = lock(&["a@1.1.0", "b@1.0.0"]);
+        assert!(said(sources(&before, &after, &before.moves_to(&after))).starts_with("merge"));
+        after.packages[1].other_origins.push(Origin::Elsewhere("git".to_owned()));
+        let check = said(sources(&before, &after, &before.moves_to(&after)));
+        assert!(check.starts_with("draft b@1.0.0 comes from a new source"), "{check}");
     }
 
     #[test]

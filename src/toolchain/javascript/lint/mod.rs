@@ -55,9 +55,7 @@ impl Linters {
         let installed = self.javascript.install(InstallScope::default());
         installed.with_context(|| format!("the project's own {name} needs an install"))?;
         match self.javascript.installed_package(folder, name) {
-            Some(package) => {
-                Program::new(&self.javascript, &package.folder, tool.program(), folder).map(Some)
-            }
+            Some(package) => Program::new(&self.javascript, &package, tool.program(), folder).map(Some),
             None if self.settings.is_declared(setup) => Err(problem(
                 format!("{name} is declared, but the install did not bring it"),
                 "run the package manager's install, and commit the lock",

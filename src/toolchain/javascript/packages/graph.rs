@@ -116,6 +116,9 @@ impl Graph {
             if node.source != Source::Registry(None) && locked.origin == addresses::origin(None, "") {
                 locked.origin = node.origin();
             }
+            if locked.origins().all(|known| *known != node.origin()) {
+                locked.other_origins.push(node.origin());
+            }
             locked.hashes.extend(node.hashes());
         }
         let mut direct = BTreeSet::new();

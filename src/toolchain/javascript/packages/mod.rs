@@ -52,6 +52,10 @@ impl Registry for JavaScript {
         uses::look_up(self, paths)
     }
 
+    fn install_scripts(&self) -> BTreeSet<(String, String)> {
+        self.inventory().install_scripts
+    }
+
     fn release_notes(&self, package: &Locked) -> Option<String> {
         let Pin { name, version } = &package.pin;
         let is_public = package.origin == addresses::origin(None, name)

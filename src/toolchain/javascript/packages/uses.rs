@@ -35,7 +35,7 @@ pub fn look_up(javascript: &JavaScript, paths: &[&str]) -> Result<Vec<Use>> {
         let is_from_a_package = |question: &Question| {
             let installed =
                 package_name(&question.module).and_then(|name| javascript.installed_package(folder, name));
-            installed.is_some_and(|package| package.folder.iter().any(|part| part == "node_modules"))
+            installed.is_some_and(|package| package.iter().any(|part| part == "node_modules"))
         };
         let source = checkout.read_lossy(path).ok().flatten().unwrap_or_default();
         for question in questions(path, &source).into_iter().filter(is_from_a_package) {

@@ -137,7 +137,7 @@ impl<'a> Launch<'a> {
         }
         if invocation.framework == Framework::Vitest {
             let vitest = self.javascript.installed_package(&suite.folder, "vitest");
-            command = command.envs(vitest.map(|vitest| ("GREENKEEP_VITEST", vitest.folder)));
+            command = command.envs(vitest.map(|vitest| ("GREENKEEP_VITEST", vitest)));
         }
         let output = command.run()?;
         let records = self.harness.records("results.jsonl");

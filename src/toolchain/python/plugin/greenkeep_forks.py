@@ -108,10 +108,15 @@ class Forks:
 
     def run(self, tests: list[str], seconds: float, swap: greenkeep_swap.Swap | None) -> Run:
         reader, writer = os.pipe()
+        # Python seeds `random` anew in a fork, which would undo a seed that the tests set on import.
+        random = sys.modules.get("random")
+        chance = random.getstate() if random and hasattr(random, "getstate") else None
         child = os.fork()
         if child == 0:
             try:
                 os.setpgid(0, 0)
+                if random and chance:
+                    random.setstate(chance)
                 # Bytecode of a mutant must not outlive it.
                 sys.dont_write_bytecode = True
                 os.environ["PYTHONDONTWRITEBYTECODE"] = "1"

@@ -10,6 +10,8 @@ import sys
 import threading
 
 MOST_OPEN_FILES = 256
+# A new process gets empty ones where the sandbox can give them. Elsewhere they are the machine's own.
+SHARED_FOLDERS = ("/tmp", "/dev/shm")
 
 
 def open_files() -> set[tuple[int, int]]:
@@ -34,12 +36,21 @@ def can_fork(known_files: set[tuple[int, int]]) -> bool:
     return False
 
 
+def shared_files() -> set[tuple[str, int]]:
+    files: set[tuple[str, int]] = set()
+    for folder in SHARED_FOLDERS:
+        with contextlib.suppress(OSError), os.scandir(folder) as entries:
+            files.update({(entry.path, entry.stat(follow_symlinks=False).st_mtime_ns) for entry in entries})
+    return files
+
+
 class Files:
     """The files below some folders, as they were at the start."""
 
     def __init__(self, folders: list[str]) -> None:
         self.folders = folders
         self.at_start = self.now()
+        self.shared_at_start = shared_files()
 
     def now(self) -> dict[str, tuple[int, ...]]:
         found: dict[str, tuple[int, ...]] = {}
@@ -62,4 +73,4 @@ class Files:
                 shutil.rmtree(path)
             else:
                 os.remove(path)
-        return self.at_start.items() <= now.items()
+        return self.at_start.items() <= now.items() and shared_files() == self.shared_at_start

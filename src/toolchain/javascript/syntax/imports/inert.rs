@@ -141,11 +141,11 @@ fn only_defines(statement: Node) -> bool {
                 && declarator.field("value").is_none_or(is_fixed)
         }),
         "enum_declaration" => statement.walk().filter(|node| node.role() == "value").all(is_fixed),
-        "export_statement" => {
-            !statement.has("decorator")
-                && statement.field("declaration").is_none_or(only_defines)
-                && statement.field("value").is_none_or(is_fixed)
-        }
+        "export_statement" => parts.into_iter().all(|part| match part.kind() {
+            _ if part.role() == "declaration" => only_defines(part),
+            "export_clause" | "namespace_export" | "import_attribute" => true,
+            _ => is_fixed(part),
+        }),
         "expression_statement" => parts.iter().all(|part| part.is_directive() || sets_an_export(*part)),
         _ => false,
     }

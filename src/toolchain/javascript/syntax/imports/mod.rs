@@ -67,11 +67,25 @@ pub fn hazards(old: &Tree, new: &Tree, sources: &Sources) -> Vec<String> {
     let added = new_names.iter().filter(|binding| !old_names.iter().any(|other| other.is_same_as(binding)));
     hazards.extend(added.filter_map(|binding| addition(binding, old)));
     hazards.extend(loads::hazard((old, &before), (new, &after), sources));
+    hazards.extend(after.iter().find_map(|import| doubt_of_position(import, old, new)));
     hazards.extend(exports::hazard(old, new, sources));
     if outline(old) != outline(new) {
         hazards.extend(surroundings_hazard(old, new, &before));
     }
     hazards
+}
+
+/// A position counts statements, which a rewrite may split, join or drop. It is sure only if one side is unchanged.
+fn doubt_of_position(import: &Import, old: &Tree, new: &Tree) -> Option<String> {
+    let [old, new] = [old, new].map(|tree| {
+        let others = tree.root().all_children().filter(|statement| !statement.is_set_aside());
+        others.map(|statement| statement.shape()).collect::<Vec<_>>()
+    });
+    let ((above, below), (was_above, was_below)) =
+        (new.split_at_checked(import.position)?, old.split_at_checked(import.position)?);
+    (!import.is_type && above != was_above && below != was_below).then(|| {
+        format!("code changes on both sides of {}, which may now run at another moment", import.statement)
+    })
 }
 
 struct Binding<'a, 't> {

@@ -14,6 +14,7 @@ const FILES: &[(&str, &str)] = &[
     ("data.json", "{}"),
     ("style.css", "a {}"),
     ("effect.ts", "export class A {}\nregistry.push(A);"),
+    ("assigned.ts", "function install() { globalThis.x = 1; }\nexport = install();"),
     ("indirect/index.js", "export * from '../effect.js';"),
     ("captures.js", "export const original = fetch;"),
     ("decorated.ts", "export class A { @route('/') get() {} }"),
@@ -68,6 +69,7 @@ fn a_module_may_go_only_if_loading_it_does_nothing() {
     #[rustfmt::skip]
     let cases = [
         ("fs", ""), ("node:util", ""), ("quiet", ""), ("./pure", ""), ("./pure.js", ""), ("./common.cjs", ""), ("./data.json", ""),
+        ("./assigned", "as it loads"),
         ("node:domain", "not known"), ("dotenv/config", "not known"), ("@/pure", "not known"), ("util", "may mean util.js"),
         ("./effect.js", "effect.ts:2 runs"), ("./indirect", "effect.ts:2 runs"), ("./captures", "captures.js:1 runs"),
         ("./decorated", "decorated.ts:1 runs"), ("./static", "static.js:1 runs"), ("./cycle", "imports m.js in turn"),
@@ -123,6 +125,8 @@ fn what_has_effects_keeps_its_order_and_its_moment() {
         ("«import a from 'p'; import fs from 'fs';|import fs from 'fs'; import a from 'p';» a(fs);", "loaded before"),
         ("«import fs from 'fs'; import a from 'p';|import a from 'p'; import fs from 'fs';» a(fs);", "loaded before"),
         ("«setUp(); const a = require('p');|const a = require('p'); setUp();» a();", "another moment"),
+        ("«let b, c; setUp(); const a = require('p');|let b; let c; const a = require('p'); setUp();» a();", "another moment"),
+        ("«let b = 1;|let b = 2;» const a = require('p'); a();", ""),
         ("«const a = require('p');|import a from 'p';» a();", "new meaning"),
         ("var a = require('«fs|os»'); var a = require('«os|fs»'); exports.a = a;", "imported twice"),
         ("«|import 'p';» export {};", "now loaded"),

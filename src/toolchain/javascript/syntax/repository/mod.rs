@@ -50,6 +50,32 @@ pub fn is_node_module(specifier: &str) -> bool {
     NODE_MODULES.split_whitespace().any(|name| specifier == name || specifier == format!("{name}/promises"))
 }
 
+/// By the end of a specifier, since an alias such as `@/` may stand for its start.
+fn may_load(importer: &str, text: &str, path: &str) -> bool {
+    static SPECIFIER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"\b(?:from|import|import\s*\(|require\s*\()\s*["'`]([^"'`\s]+/[^"'`\s]+)["'`]"#).unwrap()
+    });
+    fn module(path: &str) -> &str {
+        let stem =
+            path.rsplit_once('.').filter(|_| Dialect::of(path).is_some()).map_or(path, |(stem, _)| stem);
+        stem.strip_suffix("/index").unwrap_or(stem)
+    }
+    let wanted = module(path);
+    let name = wanted.rsplit('/').next().unwrap_or(wanted);
+    let folder = importer.rsplit_once('/').map_or("", |(folder, _)| folder);
+    let means_it = |specifier: &str| match specifier.strip_prefix("./") {
+        Some(beside) => wanted == format!("{folder}/{beside}").trim_start_matches('/'),
+        None => {
+            let end = specifier.split_once('/').map_or(specifier, |(_, end)| end).trim_start_matches("../");
+            format!("/{wanted}").ends_with(&format!("/{end}"))
+                && (TEST_NAMES.matches(&format!("{end}.js"))
+                    || TEST_NAMES.matches(importer)
+                    || end.contains('/'))
+        }
+    };
+    text.contains(name) && SPECIFIER.captures_iter(text).any(|found| means_it(module(&found[1])))
+}
+
 impl<'a> Repository<'a> {
     pub fn new(sources: &'a Sources<'a>) -> Self {
         Self { sources, index: sources.index(|_| Index::default()) }
@@ -68,16 +94,29 @@ impl<'a> Repository<'a> {
 
     fn product(&self) -> &'a [(String, String)] {
         self.index.product.get_or_init(|| {
-            let mut code = self.files(|name| {
+            let code = self.files(|name| {
                 let holds_code = Dialect::of(name).is_some()
                     || [".vue", ".svelte", ".astro", ".html"].iter().any(|ending| name.ends_with(ending));
                 holds_code && !name.starts_with('.') && !name.contains(".config.")
             });
             let is_shipped =
                 |path: &str| !ownership::is_peripheral(path) || ownership::has_foreign_name(path);
-            code.retain(|(path, _)| !TEST_NAMES.matches(path) && is_shipped(path));
-            code
+            let (mut product, mut others): (Vec<_>, Vec<_>) =
+                code.into_iter().partition(|(path, _)| !TEST_NAMES.matches(path) && is_shipped(path));
+            // What the product loads is part of it, even if it is named like a test.
+            let mut at = 0;
+            while let Some((importer, text)) = product.get(at) {
+                let loaded: Vec<_> =
+                    others.extract_if(.., |(path, _)| may_load(importer, text, path)).collect();
+                product.extend(loaded);
+                at += 1;
+            }
+            product
         })
+    }
+
+    pub fn is_test(&self, path: &str) -> bool {
+        TEST_NAMES.matches(path) && self.product().iter().all(|(shipped, _)| shipped != path)
     }
 
     /// The first file of the product whose text passes.

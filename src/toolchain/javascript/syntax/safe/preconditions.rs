@@ -4,7 +4,6 @@ use super::super::pattern::Captures;
 use super::super::tree::{Node, Tree};
 use super::super::values::{self, Evidence, Type, type_of};
 use super::{Setting, functions, objects, regexes, renames, statements, variables};
-use crate::toolchain::javascript::TEST_NAMES;
 
 /// A name stands for all the code that the form captured under it, which may be none.
 pub(super) enum Need {
@@ -100,7 +99,7 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
         each_is(name, &fits, &format!("may be no {wanted}"))
     };
     // A test's values are all there when it runs, so the suite shows any difference.
-    let is_a_test = || TEST_NAMES.matches(&new.path);
+    let is_a_test = || repository.is_test(&new.path);
     match *need {
         Need::Syntax(major) => repository.lack_of_syntax(&new.path, major),
         Need::Library(major) => repository.lack_of_library(&new.path, major),

@@ -70,6 +70,20 @@ fn the_rest_of_the_repository_can_hold_a_rewrite() {
 }
 
 #[test]
+fn what_the_product_loads_is_no_test_whatever_its_name() {
+    let money = ("src/spec/money.js", "export class Money { valueOf() {} }");
+    let is_safe =
+        |files: &[(&str, &str)], path| is_known(&compare_in(files, path, "f('a' + b)", "f(`a${b}`)"));
+    assert!(is_safe(&[money], "src/a.js"));
+    for import in ["import './spec/money.js'", "import '@/spec/money'", "require('../src/spec/money')"] {
+        assert!(!is_safe(&[money, ("src/main.js", import)], "src/a.js"), "{import}");
+    }
+    let own = ("src/money.js", money.1);
+    assert!(is_safe(&[own], "src/spec/a.js"));
+    assert!(!is_safe(&[own, ("src/main.js", "import './spec/a.js'")], "src/spec/a.js"));
+}
+
+#[test]
 fn an_export_may_become_a_type_only_if_its_module_holds_nothing_else() {
     let is_safe = |module| {
         is_known(&compare_in(
