@@ -107,5 +107,5 @@ fn a_vulnerability_needs_neither_budget_nor_room_and_only_a_repository_with_no_c
     assert_eq!(fleet[2].remote.pulls()[0]["draft"], false);
     let status = status(&greenkeep);
     assert_eq!(status["budget"], json!({"allowed": 0, "merged": 0, "in_flight": 0, "left": 0}));
-    assert_eq!(status["needs_you"][0]["reason"], "ready for review");
+    assert_eq!(status["needs_you"][0]["reason"], "the pull request is ready for review");
 }

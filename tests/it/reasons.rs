@@ -42,7 +42,11 @@ fn a_red_suite_is_reported_with_its_error() {
     let repo =
         Repo::python().file("test_a.py", "def test_it():\n    raise OSError('the printer is on fire')\n");
     let ran = Greenkeep::new().run(&["--only=lint", repo.path()]).exits(1);
-    assert!(ran.stderr.contains("test_a.py::test_it): OSError: the printer is on fire"), "{}", ran.stderr);
+    assert!(
+        ran.stderr.contains("OSError: the printer is on fire (1 of 1: test_a.py::test_it)"),
+        "{}",
+        ran.stderr
+    );
 
     let repo = Repo::named("made").file("Makefile", "test:\n\t@echo the printer is on fire; false\n");
     let ran = Greenkeep::new().run(&["--only=lint", repo.path()]).exits(1);

@@ -151,7 +151,7 @@ fn a_person_answers_every_question_and_a_second_run_changes_nothing() {
         .answer("hourly run?", "\r")
         .answer("Save in the env file?", "\r")
         .answer("GREENKEEP_CLAUDE. Save", "\r")
-        .expect("Enable Status Check")
+        .expect("has no CI to require")
         .exits(0);
     let config = read(&greenkeep, CONFIG);
     let secrets = read(&greenkeep, ENV);

@@ -21,7 +21,10 @@ fn a_labelled_bug_becomes_a_draft_with_its_reproducing_test() {
     team.reproduces([Say::write("tests/test_ten.py", REPRO)]);
     team.fixes(Say::edit("fees.py", "> 10", ">= 10"));
     let outcome = team.works("drafted");
-    assert_eq!(outcome["reason"], "trust: bugfix: 0 of 0 accepted: drafts until 5 are closed");
+    assert_eq!(
+        outcome["reason"],
+        "trust: bugfix: 0 of 0 accepted: greenkeep opens drafts until 5 are merged or closed"
+    );
     assert_holds(&outcome["diff"], &["+    if items >= 10:", "+def test_ten_ship_free"]);
     let pull = &team.remote.pulls()[0];
     assert_eq!((&pull["draft"], &pull["title"]), (&json!(true), &json!("WIP: fix: ship ten items free")));

@@ -102,7 +102,7 @@ WHERE hours = column1 AND name = column3 ORDER BY hours DESC;
 
 INSERT INTO memory VALUES ('git.example.org/you/shop', 'trust', '[
   {"category": "bugfix", "enabled": true, "accepted": 6, "closed": 7, "level": "propose", "reason": "6 of 7 accepted: ready for review"},
-  {"category": "cleanup", "enabled": true, "accepted": 2, "closed": 2, "level": "draft", "reason": "2 of 2 accepted: drafts until 5 are closed"},
+  {"category": "cleanup", "enabled": true, "accepted": 2, "closed": 2, "level": "draft", "reason": "2 of 2 accepted: greenkeep opens drafts until 5 are merged or closed"},
   {"category": "perf", "enabled": false, "accepted": 0, "closed": 0, "level": "reject", "reason": "the policy does not enable it"}]');
 
 INSERT INTO memory

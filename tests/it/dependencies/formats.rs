@@ -39,7 +39,7 @@ fn merged(name: &str, index: &Index, repo: Repo, files: &[&str]) -> (Repo, Strin
 
     assert_eq!(outcomes(&report), ["merged | bump alpha from 1.0 to 1.1"], "{report:#}");
     let message = text(&report["outcomes"][0]["commit_message"]);
-    assert!(message.contains("lock: alpha 1.0 to 1.1, parent 1.0 to 1.1; no source"), "{message}");
+    assert!(message.contains("lock: alpha 1.0 to 1.1, parent 1.0 to 1.1; every package"), "{message}");
     assert_eq!(hosted.pull_states(), ["merged"]);
     hosted.pull("main");
     assert_eq!(hosted.local.git(&["diff", "--name-only", before.trim()]).lines().collect::<Vec<_>>(), files);

@@ -125,7 +125,7 @@ fn a_test_that_also_fails_without_the_change_is_named_and_holds_the_merge() {
     assert_eq!(report["verdict"], "draft");
     let objection = objections(&report).next().unwrap();
     assert_eq!(objection["name"], "flaky");
-    assert!(objection["detail"].as_str().unwrap().starts_with("test_fees.py::test_weather fails"));
+    assert!(objection["detail"].as_str().unwrap().starts_with("test_fees.py::test_weather seems flaky"));
 }
 
 #[test]

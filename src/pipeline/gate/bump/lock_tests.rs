@@ -124,7 +124,7 @@ fn in_a_nested_lock_a_new_source_is_for_a_person_and_a_changed_one_rejects() {
         )
     };
     assert_eq!(with_git_at(0), (0, "draft a 1.1 comes from a new source, git".into()));
-    assert_eq!(with_git_at(1), (1, "merge no source is new".into()));
+    assert_eq!(with_git_at(1), (1, "draft b 1.0 comes from a new source, git".into()));
     assert_eq!(with_git_at(2), (0, "draft c 1.0 comes from a new source, git".into()));
 }
 
