@@ -119,6 +119,23 @@ fn a_pull_request_that_waits_for_a_person_says_what_they_can_do() {
 
 #[test]
 #[ignore = "needs Gitea"]
+fn slow_a_postponed_finding_keeps_its_reason_and_remedy() {
+    let passes_once = "import pathlib\n\nimport fees\n\n\ndef test_weather():\n    \
+                       (pathlib.Path.home() / 'ran').touch(exist_ok=False)\n    assert fees.flat()\n";
+    let repo = Repo::python().file("fees.py", "import os\n\n\ndef flat():\n    return 3\n");
+    let world = World::new().with_ci("success");
+    let repo = world.host_repo("postponed", repo.file("test_fees.py", passes_once), 0);
+    let greenkeep = world.greenkeep(&[&repo], "");
+    assert_eq!(greenkeep.report(&["--push", "--only=lint"])["outcomes"][0]["result"], "waiting");
+
+    let database = rusqlite::Connection::open(greenkeep.home().join(".local/share/greenkeep/state.db")).unwrap();
+    let sql = "SELECT why_not || remedy FROM findings WHERE rule = 'F401'";
+    let stored: String = database.query_row(sql, [], |row| row.get(0)).unwrap();
+    assert!(stored.contains("seems flaky") && stored.contains("wait for a later run"), "{stored}");
+}
+
+#[test]
+#[ignore = "needs Gitea"]
 fn slow_a_parked_plan_says_that_it_is_on_hold_and_how_to_retry_or_ignore() {
     let model = proxy::serve(|request| {
         let choices = json!([{"message": {"content": "It looks fine to me."}}]);

@@ -98,6 +98,7 @@ fn a_review_just_before_the_merge_stops_it_for_good_even_with_no_model() {
     });
     let outcome = &greenkeep.report(&push(&repo))["outcomes"][0];
     assert_eq!(outcome["reason"], "a person asked for a change, so it is theirs to merge", "{outcome:#}");
+    assert_eq!(outcome["remedy"]["step"], "review", "{outcome:#}");
 
     // Neither a new machine nor a deleted review takes that back.
     lose_state(&greenkeep);

@@ -28,12 +28,15 @@ const EXTENSIONS: &[&str] = &["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "ct
 /// Keeps a command line within the system's limit.
 const FILES_PER_RUN: usize = 1000;
 
+/// What the work tree changes, and the paths.
+type ReportKey = (Option<String>, Vec<String>);
+
 /// All the linters of one project, since a change must satisfy each that covers its file.
 pub struct Linters {
     javascript: Rc<JavaScript>,
     settings: Settings,
-    /// By what the work tree changes, and the paths. A fix is linted several times on its way through the gate.
-    reports: RefCell<HashMap<(Option<String>, Vec<String>), Rc<Report>>>,
+    /// A fix is linted several times on its way through the gate.
+    reports: RefCell<HashMap<ReportKey, Rc<Report>>>,
     /// The linters that made the last report, and so the fix that it was about.
     last_used: RefCell<BTreeSet<String>>,
 }
