@@ -54,7 +54,7 @@ impl<'a> Push<'a> {
         let forge = forge::connect(remote, &run.config.forges, &run.secrets)?.ok_or_else(|| {
             problem(
                 format!("{remote} is on no forge that greenkeep knows"),
-                "add it under [[forges]] in the config",
+                "run `greenkeep init` in its checkout, or add it under [[forges]] in the config",
             )
         })?;
         let mut publisher = Publisher::open(forge, source, &run.paths, &run.state)?;

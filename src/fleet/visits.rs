@@ -126,6 +126,7 @@ impl<'a> Visits<'a> {
         let patience = Duration::from_secs(self.run.config.ci_wait_minutes.saturating_mul(60));
         let mut started = Instant::now();
         let mut poll = FIRST_POLL;
+        let mut announced = String::new();
         loop {
             for visit in visits.iter_mut() {
                 if self.look_again(members, visit) {
@@ -138,7 +139,10 @@ impl<'a> Visits<'a> {
             if names.is_empty() || started.elapsed() >= patience {
                 return process::check_interrupted();
             }
-            tracing::info!("waiting for the checks of {names}");
+            if names != announced {
+                tracing::info!("waiting for the checks of {names}");
+                announced = names;
+            }
             process::sleep(poll)?;
             poll = LONGEST_POLL.min(poll.mul_f32(1.5));
         }

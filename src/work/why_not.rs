@@ -212,7 +212,7 @@ impl Delay {
                 Step::Review.remedy("merge or close the pull requests that wait, or raise `max_open_prs`")
             }
             Self::BudgetSpent => Step::Wait.remedy(
-                "wait until tomorrow, pass `--budget N`, or raise `budget` or `weekend_budget` in the config",
+                "wait until tomorrow, or allow more merges for the whole day with `--budget N`; `greenkeep status` counts today's",
             ),
         }
     }

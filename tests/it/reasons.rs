@@ -128,7 +128,8 @@ fn slow_a_postponed_finding_keeps_its_reason_and_remedy() {
     let greenkeep = world.greenkeep(&[&repo], "");
     assert_eq!(greenkeep.report(&["--push", "--only=lint"])["outcomes"][0]["result"], "waiting");
 
-    let database = rusqlite::Connection::open(greenkeep.home().join(".local/share/greenkeep/state.db")).unwrap();
+    let database =
+        rusqlite::Connection::open(greenkeep.home().join(".local/share/greenkeep/state.db")).unwrap();
     let sql = "SELECT why_not || remedy FROM findings WHERE rule = 'F401'";
     let stored: String = database.query_row(sql, [], |row| row.get(0)).unwrap();
     assert!(stored.contains("seems flaky") && stored.contains("wait for a later run"), "{stored}");

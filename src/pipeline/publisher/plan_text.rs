@@ -41,7 +41,7 @@ fn steps(change: &str, kind: Kind) -> String {
     };
     let then = match kind {
         Kind::Bug => "It is yours to review, unless the policy lets such a fix merge",
-        _ => "Merge it once your CI, if you have any, passes",
+        _ => "greenkeep merges it once your CI, if you have any, passes",
     };
     format!(
         "{PLAN}\n\n1. {change}.\n2. Prove that {proof}. Without that proof, greenkeep does not merge it.\n\

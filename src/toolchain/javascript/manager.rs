@@ -44,11 +44,25 @@ impl JavaScript {
         };
         let command = self.with_manager(self.context.without_logins().command(program, access, &[]))?;
         let command = command.cwd(self.context.checkout.root().join(&self.project.install_folder));
+        let command = self.ignoring_closed_settings(command, access)?;
         Ok(if access == Access::Install {
             self.with_timeouts(self.with_package_cache(command))
         } else {
             command
         })
+    }
+
+    fn ignoring_closed_settings(&self, command: Cmd, access: Access) -> Result<Cmd> {
+        if !matches!(self.project.manager, Manager::YarnClassic | Manager::YarnBerry) {
+            return Ok(command);
+        }
+        let script = self.context.scratch().join("closed_settings.cjs");
+        // The repository's code could have put a link there.
+        let _ = fs_err::remove_file(&script);
+        fs_err::write(&script, include_str!("closed_settings.cjs"))?;
+        let given = self.context.variable("NODE_OPTIONS").filter(|_| access != Access::Isolated);
+        let options = format!("--require {} {}", serde_json::to_string(&script)?, given.unwrap_or_default());
+        Ok(command.env("NODE_OPTIONS", options))
     }
 
     /// Lets a command start Node and the package manager, as a project's scripts do.

@@ -115,7 +115,7 @@ impl JavaScript {
         let commands = CommandSettings {
             install: Some(format!("{}, from {from}", self.project.manager.program())),
             test: self.test_commands(),
-            lint: None,
+            lint: Some("the project's own ESLint, Biome or oxlint, or else greenkeep's oxlint".to_owned()),
         };
         Stack { name: STACK, commands, is_built_in: true }
     }

@@ -24,10 +24,14 @@ fn slow_a_change_that_only_breaks_the_types_is_rejected_and_old_errors_hold_noth
 #[ignore = "needs Node"]
 fn slow_a_change_that_breaks_the_build_is_rejected_and_no_build_sees_the_output_of_another() {
     // The second run, on the base commit, would fail with the first one's folder or without the install's file.
-    let build = "mkdir dist && rm cache/made && ! grep -q Warning price.js";
+    let build = "mkdir dist && rm cache/made && node check.cjs";
     let repo =
         npm_project(json!({"scripts": {"build": build, "prepare": "mkdir cache && touch cache/made"}}))
             .file(".gitignore", "node_modules\ndist\ncache\n")
+            .file(
+                "check.cjs",
+                "process.exit(require('node:fs').statSync('pri' + 'ce.j' + 's').size > 30 ? 1 : 0);\n",
+            )
             .file("price.js", "export const price = 1;\n");
     let greenkeep = with_node();
     let patch = greenkeep.write("fix.patch", &repo.patch(&[("price.js", "1;", "1; // Warning")]));

@@ -19,6 +19,9 @@ pub const PINNED: &str = "oxlint@1.99.0";
 /// Its rules for correctness, without those that flag ordinary code, such as Chai's `expect(a).to.be.true`.
 pub const PINNED_SETTINGS: &str = include_str!("oxlintrc.json");
 
+/// oxlint only suggests a fix for these, and the gate knows when it is safe.
+const PROVABLE_SUGGESTIONS: [&str; 2] = ["no-debugger", "no-extra-boolean-cast"];
+
 #[derive(Deserialize)]
 struct Reported {
     diagnostics: Vec<Entry>,
@@ -92,6 +95,7 @@ pub fn scan(oxlint: &Program, texts: &Texts, report: &mut Report) -> Result<Vec<
         let mut flags: Vec<String> =
             rules.iter().filter(is_other).map(|other| format!("--allow={other}")).collect();
         flags.push("--fix".to_owned());
+        flags.extend(PROVABLE_SUGGESTIONS.contains(&rule).then(|| "--fix-suggestions".to_owned()));
         lint(oxlint, &flags, texts).map(drop)
     })?;
     Ok(diagnostics)

@@ -93,7 +93,14 @@ fn audits(report: &Report, pins: &BTreeSet<Pin>) -> Audits {
         }
         // What follows the colon names the package again.
         let reason = named().find_map(|audited| audited.skip_reason.as_deref()?.split(':').next());
-        Err(text::one_line(reason.unwrap_or("pip-audit left it out"), 200))
+        let reason = text::one_line(reason.unwrap_or("pip-audit left it out"), 200);
+        let knows_none = report.dependencies.iter().all(|audited| audited.vulns.is_none());
+        let hint = "; behind a mirror, set PIP_AUDIT_VULNERABILITY_SERVICE=osv";
+        Err(if knows_none && pins.len() > 1 && reason.contains("not found on PyPI") {
+            reason + hint
+        } else {
+            reason
+        })
     };
     pins.iter().map(|pin| (pin.clone(), audit(pin))).collect()
 }

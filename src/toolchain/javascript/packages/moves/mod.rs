@@ -90,7 +90,8 @@ fn try_relock(base: &Base, request: &Relock) -> Result<String> {
         return Err(Refusal(format!("{} cannot be locked, since {why}", step.target())).into());
     }
     let configured = |name: &str| Server::of(registries, name).address;
-    Ok(addresses::as_before(&scratch.lock_text()?, &after, &before, configured))
+    let text = addresses::as_before(&scratch.lock_text()?, &after, &before, configured);
+    Ok(if matches!(base.format, Format::Npm) { npm::indented_like(request.text, &text) } else { text })
 }
 
 /// The steps that no range is in the way of. The others may follow when their dependents have moved.

@@ -1,9 +1,7 @@
 //! npm trusts the ranges in its lock, and replaces a package that does not meet them.
 
 use anyhow::Result;
-use serde::Serialize;
 use serde_json::Value;
-use serde_json::ser::{PrettyFormatter, Serializer};
 
 use super::super::formats::npm;
 use super::super::graph::{Dependent, Edge, Graph, Source};
@@ -81,13 +79,18 @@ fn rewrite<'a>(
             }
         }
     }
-    // npm keeps the indentation that it finds.
-    let second_line = text.lines().nth(1).unwrap_or_default();
-    let indentation = &second_line[..second_line.len() - second_line.trim_start().len()];
-    let mut written = Vec::new();
-    file.serialize(&mut Serializer::with_formatter(
-        &mut written,
-        PrettyFormatter::with_indent(indentation.as_bytes()),
-    ))?;
-    scratch.write_lock(&(String::from_utf8(written)? + "\n"))
+    scratch.write_lock(&format!("{file:#}\n"))
+}
+
+/// npm indents a lock like its `package.json`, which could change every line.
+pub fn indented_like(original: &str, text: &str) -> String {
+    fn indentation(line: &str) -> &str {
+        &line[..line.len() - line.trim_start().len()]
+    }
+    let [wanted, found] = [original, text].map(|text| indentation(text.lines().nth(1).unwrap_or_default()));
+    let indent = |line: &str| {
+        let depth = indentation(line).len().checked_div(found.len()).unwrap_or_default();
+        wanted.repeat(depth) + line.trim_start()
+    };
+    text.split_inclusive('\n').map(indent).collect()
 }

@@ -115,7 +115,12 @@ impl Imports<'_> {
             text.lines()
                 .any(|line| line.contains(file) && (line.contains(" -i") || line.contains("PYTHONSTARTUP")))
         };
-        if repository.other_files().any(opens_a_console) {
+        let launcher = self.new_tree.source.lines().next().filter(|line| line.starts_with("#!"));
+        if repository.other_files().any(opens_a_console)
+            || repository.documents().any(|(path, text)| opens_a_console((path, &text)))
+            || launcher
+                .is_some_and(|line| line.split(' ').any(|word| word.starts_with('-') && word.contains('i')))
+        {
             return true;
         }
         if users::is_of_no_use(import) {
@@ -134,10 +139,14 @@ impl Imports<'_> {
             return is_setting || is_empty && (is_class || is_named) || is_named && self.may_be_a_plugin();
         }
         let definition = repository.imported_definition(import).and_then(|name| name.parent());
+        let holds_tests = definition.is_some_and(|definition| {
+            let has_tests = repository.product_mentions("TestCase").next().is_some()
+                || definition.text().contains("def test");
+            definition.tree.source.contains("TestCase")
+                || has_tests && definition.field("superclasses").is_some()
+        });
         let is_plain_definition = definition.is_some_and(|definition| {
-            definition.kind().ends_with("_definition")
-                && definition.decorators().is_empty()
-                && !definition.tree.source.contains("TestCase")
+            definition.kind().ends_with("_definition") && definition.decorators().is_empty() && !holds_tests
         });
         if repository.is_test_code(self.path) {
             return !is_module && !is_plain_definition;
@@ -156,7 +165,6 @@ impl Imports<'_> {
         if is_module || is_script && is_plain_definition {
             return is_empty && is_named;
         }
-        let holds_tests = definition.is_some_and(|definition| definition.tree.source.contains("TestCase"));
         is_empty || is_named || !is_imported || holds_tests
     }
 

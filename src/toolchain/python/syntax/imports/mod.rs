@@ -172,6 +172,18 @@ impl Imports<'_> {
             return Some(format!("what depends on {statement} cannot be told"));
         }
         let lost_name = if self.has_twin(import) { None } else { self.lost_name(import) };
+        let may_be_the_test = import.member.is_none()
+            || statement.function().is_some()
+            || self.new_tree.source.contains("__subclasses__");
+        if may_be_the_test
+            && !self.has_twin(import)
+            && self.is_own(import)
+            && self.repository.is_test_code(self.path)
+        {
+            return lost_name
+                .or_else(|| self.lost_load(import))
+                .or_else(|| Some(format!("{statement} may be what the test checks")));
+        }
         lost_name.or_else(|| self.lost_load(import))
     }
 

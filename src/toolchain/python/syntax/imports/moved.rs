@@ -1,7 +1,7 @@
 //! Names that another module offers too, as the same object or as one that acts the same.
 
 use super::super::names::{Import, has_word};
-use super::super::repository::Repository;
+use super::super::repository::{Repository, libraries};
 
 use super::super::safe::annotations::modern;
 use super::super::target::OldestPython;
@@ -28,7 +28,8 @@ pub fn is_same_value(old: &Import, new: &Import, target: OldestPython, repositor
     let before = old.origin();
     let after = new.origin();
     if before == after {
-        return true;
+        // `from a import b` takes a variable of `a` before it looks for the module `a.b`.
+        return old.member.is_some() == new.member.is_some() || libraries::is_standard(&before);
     }
     let before = match before.strip_prefix("typing_extensions.") {
         Some(name)

@@ -75,6 +75,7 @@ pub fn user_of(module: &str, repository: &Repository) -> Option<String> {
                 .other_files()
                 .find(|(path, text)| text.contains(&dotted) && !path.ends_with(".toml"))
                 .map(|(path, _)| path)
+                .or_else(|| Some(repository.documents().find(|(_, text)| text.contains(&dotted))?.0))
         })?;
     Some(format!("{user} uses `{module}` without importing it"))
 }

@@ -13,14 +13,13 @@ pub fn find(path: &str, import: &Import, repository: &Repository) -> Option<Stri
     let imports = repository.trees().iter().flat_map(Tree::imports);
     let aliases = imports.filter(|import| may_be(&bound_by(import), path)).map(|import| import.name.text());
     let aliases: Vec<&str> = aliases.chain([module]).collect();
-    let is_renamed = has_renamed_package(repository);
+    // A package may be known by another name than its folder's.
     let takes_by_last_name = |other: &Import| {
         let from = absolute(&other.module, &other.statement.tree.path);
         from.rsplit('.').next() == Some(module) && [Some(name), Some("*")].contains(&other.member)
     };
-    let is_user = |tree: &&Tree| {
-        takes(tree, path, import, &aliases) || is_renamed && tree.imports().iter().any(takes_by_last_name)
-    };
+    let is_user =
+        |tree: &&Tree| takes(tree, path, import, &aliases) || tree.imports().iter().any(takes_by_last_name);
     if let Some(tree) = repository.trees().iter().filter(|tree| tree.path != path).find(is_user) {
         return Some(tree.path.clone());
     }
@@ -37,16 +36,6 @@ pub fn find(path: &str, import: &Import, repository: &Repository) -> Option<Stri
     // A document's examples are what people run.
     let document = repository.documents().find(|(_, text)| is_named_in(text, module, name));
     document.map(|(other, _)| other.to_owned()).or_else(|| holder_passed_on(path, repository))
-}
-
-/// Whether a package may be known by another name than its folder's: packaging says so, or it is the repository itself.
-fn has_renamed_package(repository: &Repository) -> bool {
-    let renames = |file: &str| {
-        let text = (repository.sources.read)(file).unwrap_or_default();
-        ["package-dir", "package_dir", "force-include"].iter().any(|key| text.contains(key))
-    };
-    repository.tree("__init__.py").is_some()
-        || ["pyproject.toml", "setup.cfg", "setup.py"].into_iter().any(renames)
 }
 
 /// A file that uses as a value this module, one of its packages, or a module that has imported one of those.

@@ -49,9 +49,7 @@ pub fn is_only_run(line: &str, at: usize) -> bool {
 }
 
 fn only_wants_the_version(reader: &str, setting: Setting) -> bool {
-    let file = reader.rsplit('/').next().unwrap_or(reader);
-    let is_for_versions = file == "setup.py" || file.split(['_', '-', '.']).any(|word| word == "version");
-    is_for_versions && facts(setting.old) == facts(setting.new)
+    reader.rsplit('/').next() == Some("setup.py") && facts(setting.old) == facts(setting.new)
 }
 
 /// What such a reader may look for: the assignments at the top of the file, and any line about a version.
@@ -73,12 +71,29 @@ fn places_of_name(text: &str, setting: Setting) -> Vec<(usize, bool)> {
         let name = part.trim_end_matches(|letter: char| !letter.is_alphanumeric());
         let fits = match name.split_once('*') {
             Some((start, end)) => !end.is_empty() && file.starts_with(start) && file.ends_with(end),
+            None if name.is_empty() && part.starts_with('*') => {
+                folder_of(setting).is_some_and(|folder| text[..at].ends_with(&format!("{folder}/")))
+            }
             None => name == file || name == ".py",
         };
         places.extend(fits.then_some((at, name != file)));
         at += part.len();
     }
     places
+}
+
+/// The name of the folder that holds the changed file.
+fn folder_of<'a>(setting: Setting<'a>) -> Option<&'a str> {
+    setting.new.path.rsplit('/').nth(1)
+}
+
+/// A section of settings that names the file on one line, and what to look for in it on another.
+fn is_searched_by_a_section(text: &str, setting: Setting) -> bool {
+    let searches = |line: &str| {
+        line.split_once('=').is_some_and(|(key, _)| has_word("search pattern regex", key.trim()))
+    };
+    text.split("\n[")
+        .any(|section| section.lines().any(searches) && !places_of_name(section, setting).is_empty())
 }
 
 fn among_other_files(setting: Setting<'_>) -> impl Iterator<Item = &str> {
@@ -105,7 +120,7 @@ fn among_other_files(setting: Setting<'_>) -> impl Iterator<Item = &str> {
     let files = setting.repository.other_files();
     let has_reader = move |(path, text): &(&str, &str)| {
         let commands = text.replace("\\\r\n", " ").replace("\\\n", " ");
-        commands.lines().any(|line| reads(path, line))
+        commands.lines().any(|line| reads(path, line)) || is_searched_by_a_section(text, setting)
     };
     files.filter(has_reader).map(|(path, _)| path)
 }
@@ -122,24 +137,37 @@ fn with_its_checksum(setting: Setting<'_>) -> impl Iterator<Item = &str> {
 fn in_python(setting: Setting<'_>) -> impl Iterator<Item = &str> {
     let may_be_its_path = move |node: &Node| {
         let is_in_own_file = node.tree.path == setting.new.path;
+        let has_any = |names| words(names).any(|name| has_word(&node.tree.source, name));
+        let reads_files = || has_any("open read_text read_bytes");
+        let is_its_folder = |text: &str| {
+            folder_of(setting)
+                .is_some_and(|folder| text.split('/').rfind(|part| !["", "*"].contains(part)) == Some(folder))
+        };
         match (node.kind(), node.text()) {
+            ("string_content", text) if is_its_folder(text) => {
+                reads_files() && has_any("iterdir listdir scandir glob iglob rglob walk")
+            }
             ("string_content", text) => places_of_name(text, setting).into_iter().any(|(at, _)| {
                 let statement = node.statement();
                 let at = node.bytes().start - statement.bytes().start + at;
                 let is_for_a_test_runner = statement.text().contains("discover(");
-                !statement.is_docstring()
-                    && !is_only_run(statement.text(), at)
-                    && !is_for_a_test_runner
-                    && !is_message(*node)
+                let may_be_a_command = nearest_call(*node).is_none_or(|call| {
+                    let callee =
+                        call.field("function").and_then(|callee| callee.full_name()).unwrap_or_default();
+                    ["subprocess.", "os.", "pytest."].iter().any(|module| callee.starts_with(module))
+                });
+                let is_run = may_be_a_command && is_only_run(statement.text(), at);
+                !statement.is_docstring() && !is_run && !is_for_a_test_runner && !is_message(*node)
             }),
             ("identifier", "__file__") => {
-                let is_read = node.role() == "attribute"
-                    && node.parent().is_some_and(|it| it.parent_kind() == "argument_list");
-                (is_in_own_file || is_read) && !names_only_a_folder(*node) && !is_for_pytest(*node)
+                (is_in_own_file || node.role() == "attribute")
+                    && !names_only_a_folder(*node)
+                    && !is_for_pytest(*node)
             }
             ("subscript", text) if text.ends_with("argv[0]") => {
-                is_in_own_file && !is_message(*node) && !names_only_a_folder(*node)
+                (is_in_own_file || reads_files()) && !is_message(*node) && !names_only_a_folder(*node)
             }
+            ("assignment", text) if text.ends_with("argv") => reads_files(),
             _ => false,
         }
     };

@@ -81,12 +81,22 @@ impl Repository<'_> {
             || !function.decorators().is_empty()
             || self.unusual().is_some()
             || self.escape_of(function).is_some()
+            || self.is_called_in_an_example(name)
         {
             return None;
         }
         let references = self.mentions(name).map(|name| name.whole_reference());
         let callees = references.filter(|reference| reference.role() == "function");
         Some(callees.filter_map(|callee| callee.parent()).collect())
+    }
+
+    fn is_called_in_an_example(&self, name: &str) -> bool {
+        let call = format!("{name}(");
+        let is_example =
+            |line: &str| [">>>", "..."].iter().any(|prompt| line.trim_start().starts_with(prompt));
+        let calls_it = |text: &str| text.lines().any(|line| is_example(line) && line.contains(&call));
+        self.trees().iter().any(|tree| calls_it(&tree.source))
+            || self.documents().any(|(_, text)| text.contains(&call))
     }
 
     pub fn argument<'t>(&'t self, call: Node<'t>, parameter: Node) -> Argument<'t> {

@@ -60,8 +60,9 @@ impl Index {
         static SCRIPT: LazyLock<Regex> =
             LazyLock::new(|| Regex::new(r"\A#![^\n]*(python|uv run)").expect("a valid pattern"));
         static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r"(?im)python[\d.)}]*\s+(-\w*c\b|-?\s*<<)|\|\s*python|^\s*from\s+[\w.]+\s+import\s")
-                .expect("a valid pattern")
+            let command = r"python[\d.)}]*\s+(-\w*c\b|-?\s*<<)|\|\s*python";
+            let import = r"^\s*from\s+[\w.]+\s+import\s|^\s*import [\w.]+( as \w+)?\s*$";
+            Regex::new(&format!("(?im){command}|{import}")).expect("a valid pattern")
         });
         let mut index = Self::default();
         for path in sources.paths.iter().filter(|path| may_name_code(path) && !is_prose(path)) {
@@ -205,10 +206,13 @@ fn runs_own_code(statement: Node) -> bool {
                     })
                 })
             };
-            statement
-                .walk()
-                .filter(|part| part.kind() == "call")
-                .any(|call| is_own(&call) && !is_for_tests(call))
+            let is_own_function = |name: Node| {
+                let is_function = |binding: &Node| binding.parent_kind() == "function_definition";
+                name.is_variable() && name.lookup(name.text()).iter().any(is_function)
+            };
+            statement.walk().any(|part| {
+                part.kind() == "call" && is_own(&part) && !is_for_tests(part) || is_own_function(part)
+            })
         }
     }
 }

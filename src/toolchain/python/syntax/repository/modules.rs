@@ -34,7 +34,13 @@ pub fn bound_by(import: &Import) -> String {
 
 /// Whether the file at `path` could be what `module` means, whichever folder is on the search path.
 pub fn may_be(module: &str, path: &str) -> bool {
-    path.ends_with(".py") && parts(path).ends_with(&module.split('.').collect::<Vec<_>>())
+    // The name of a relative import has its folders' names, and those may hold dots.
+    let parts = parts(path);
+    let can_be_imported =
+        path.strip_suffix(".py").is_some_and(|stem| !stem.rsplit('/').next().unwrap_or(stem).contains('.'));
+    can_be_imported
+        && parts.last().is_some_and(|last| module.ends_with(last))
+        && (0..parts.len()).any(|start| parts[start..].join(".") == module)
 }
 
 /// The repository's files that `module` may mean. One inside a package hides a top-level module only
@@ -43,7 +49,7 @@ pub fn files<'a>(module: &str, importer: &str, sources: &Sources<'a>) -> Vec<&'a
     let depth = module.split('.').count();
     let is_reachable = |path: &&String| {
         let parts = parts(path);
-        let root = parts[..parts.len() - depth].join("/");
+        let root = parts[..parts.len().saturating_sub(depth)].join("/");
         let beside_importer = importer.rsplit_once('/').is_some_and(|(folder, _)| folder == root);
         !sources.paths.contains(&format!("{root}/__init__.py")) || beside_importer
     };

@@ -122,8 +122,14 @@ pub(super) fn use_as_a_store(default: Node, repository: &Repository) -> Option<S
             || function.walk().any(|part| part.is_handler())
             || function.field("body").is_some_and(|body| !repository.handlers_around(body).is_empty())
     };
+    // Even a crash may be what stops a wrong `None`.
+    let is_used = || {
+        let own_name = function.field("name").map_or("", |name| name.text());
+        own_name.starts_with("__")
+            || repository.product_mentions(own_name).filter(|it| it.kind() == "identifier").nth(1).is_some()
+    };
     let calls = repository.calls_of(function);
-    if calls.is_none() && none_would_show() {
+    if calls.is_none() && (none_would_show() || is_used()) {
         return Some(format!(
             "not every call can be seen, and one may pass `None` or count on what is left in {name}"
         ));
@@ -133,9 +139,12 @@ pub(super) fn use_as_a_store(default: Node, repository: &Repository) -> Option<S
     for (call, argument) in arguments {
         match argument {
             Argument::Given(value) => {
+                // `a or b` is `None` only if `b` is.
+                let is_choice = value.field("operator").is_some_and(|operator| operator.text() == "or");
+                let value = value.field("right").filter(|_| is_choice).unwrap_or(value);
                 let types = repository.types(value, Evidence::Calls);
                 let may_be_none = types.map_or_else(
-                    || !repository.is_test_code(&call.tree.path) && none_would_show(),
+                    || !repository.is_test_code(&call.tree.path),
                     |types| Types::NONE.is_within(types),
                 );
                 if may_be_none {

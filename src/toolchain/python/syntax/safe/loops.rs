@@ -6,7 +6,12 @@ use super::super::tree::Node;
 use super::preconditions::Need::{self, *};
 use super::{Fit, Rule, form, variables};
 
-const DECIDES: &[Need] = &[Unnamed("_X"), NotRecursive, Either(&Pure("_C"), &Unobserved(&END_OF_ITERATION))];
+const DECIDES: &[Need] = &[
+    Unnamed("_X"),
+    NotRecursive,
+    Either(&Pure("_C"), &Unobserved(&END_OF_ITERATION)),
+    Either(&Pure("_C"), &Unobserved(&CALLERS)),
+];
 /// After an error, the old code leaves the items so far in the list.
 /// Its variable also keeps the last item alive.
 const COLLECTS: &[Need] = &[
@@ -15,6 +20,8 @@ const COLLECTS: &[Need] = &[
     OutsideTry,
     NotRecursive,
     Either(&Disposable("_X"), &Unobserved(&RESOURCES)),
+    Either(&Pure("_E"), &Unobserved(&CALLERS)),
+    Either(&Pure("_C"), &Unobserved(&CALLERS)),
 ];
 
 #[rustfmt::skip]

@@ -192,6 +192,16 @@ fn is_a_test(fit: &Fit) -> bool {
         .filter(|ancestor| ancestor.kind() == "function_definition");
     around.any(|function| function.field("name").is_some_and(|name| name.text().starts_with("test")))
         && fit.setting.repository.is_test_code(&fit.setting.new.path)
+        && !may_test_the_difference(fit)
+}
+
+/// Such a test would still pass after the rewrite, and check less.
+fn may_test_the_difference(fit: &Fit) -> bool {
+    let product_has =
+        |names| words(names).any(|name| fit.setting.repository.product_mentions(name).next().is_some());
+    let has = |kind| fit.old.iter().flat_map(Node::walk).any(|part| part.kind() == kind);
+    has("comparison_operator") && product_has("__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __contains__")
+        || has("assignment") && product_has("weakref __del__")
 }
 
 fn wrong_type(fit: &Fit, value: Node, types: Types, evidence: Evidence) -> Option<String> {

@@ -79,7 +79,9 @@ pub(super) fn same_text<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captur
     let shapes = |values: &[Node]| values.iter().map(Node::shape).collect::<Vec<_>>();
     let plain_shapes =
         |values: &[Node]| values.iter().map(|value| unwrapped(*value).0.shape()).collect::<Vec<_>>();
-    let is_same_order = plain_shapes(&before) == plain_shapes(&after);
+    // Two calls that look alike may give two values.
+    let is_same_order =
+        plain_shapes(&before) == plain_shapes(&after) && old.shows_in_order() && new.shows_in_order();
     let is_same_moment = match (&old.arguments, &new.arguments) {
         (None, None) => true,
         (Some(before), Some(after)) => shapes(before) == shapes(after),
@@ -134,11 +136,19 @@ impl<'t> Text<'t> {
     }
 
     fn evaluated(&self) -> Vec<Node<'t>> {
-        let fields = self.pieces.iter().filter_map(|piece| match piece {
+        self.arguments.clone().unwrap_or_else(|| self.shown().collect())
+    }
+
+    fn shown(&self) -> impl Iterator<Item = Node<'t>> {
+        self.pieces.iter().filter_map(|piece| match piece {
             Piece::Field(field) => Some(field.value),
             _ => None,
-        });
-        self.arguments.clone().unwrap_or_else(|| fields.collect())
+        })
+    }
+
+    /// Whether each field shows a later value than the one before it.
+    fn shows_in_order(&self) -> bool {
+        self.shown().is_sorted_by(|earlier, later| earlier.id < later.id)
     }
 }
 
