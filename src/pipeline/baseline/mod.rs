@@ -196,7 +196,7 @@ impl Baseline {
         if self.is_unusable && self.run.is_green() {
             return Some(problem(
                 "the tests pass, but ran none of the repository's own code",
-                "they may import another copy of the package; check that it installs in editable mode",
+                "they may import another copy of the package; have them load its source, which in Python takes an editable install",
             ));
         }
         self.explain(&self.run)

@@ -178,6 +178,7 @@ fn slow_a_crash_is_reproduced_under_each_runner_and_its_fix_merges() {
 fn slow_an_error_that_the_code_throws_on_purpose_is_no_crash() {
     let refusal = "  if (!word) throw new Blank('blank');";
     let source = WORDS.replace("  const letter", &format!("{refusal}\n  const letter"));
+    let source = source + "\nexport const isBlank = (error) => error instanceof Blank;\n";
     let outcome = styles()[0].hunt(&source, refusal, "  if (!word) return '';");
     assert_eq!(outcome["result"], "proposed", "{outcome:#}");
     assert!(text(&outcome["reason"]).contains("does not crash"), "{outcome:#}");

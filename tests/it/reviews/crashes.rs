@@ -67,7 +67,7 @@ fn slow_a_run_killed_at_any_write_with_its_machine_ends_in_one_revision_and_one_
         greenkeep.report(&push(&repo));
 
         let [answer] = &answers(&repo.remote)[..] else { panic!("not one answer after write {target}") };
-        assert_holds(answer, &["has revised this", "round 1 of 3"]);
+        assert_holds(answer, &["has revised this", "round 1 of the 3"]);
         assert_holds(&repo.remote.pulls()[0]["body"], &["greenkeep has revised it", r#"\"rounds\":1,"#]);
         let revised = check_out(&repo);
         assert_eq!(repo.local.read("greeting.py"), format!("def greet():\n{NAMED}\n"));
@@ -95,6 +95,6 @@ fn slow_a_round_that_always_kills_its_run_is_given_up() {
         assert!(killed(&world, &greenkeep, &repo, begins));
     }
     greenkeep.report(&push(&repo));
-    assert_holds(&answers(&repo.remote)[0], &["begun 3 times, and never finished"]);
+    assert_holds(&answers(&repo.remote)[0], &["began to revise it 3 times, and never finished"]);
     assert!(api.seen().is_empty());
 }

@@ -184,7 +184,7 @@ fn slow_each_round_is_gated_and_answered_once_until_the_rounds_are_used_up() {
     assert_eq!(repo.local.read("greeting.py"), format!("def greet():\n{NAMED}\n"));
     assert_holds(
         &answers(remote)[0],
-        &["has revised this", "I named it, @\u{2060}all.", "| tests |", "round 1 of 3"],
+        &["has revised this", "I named it, @\u{2060}all.", "| tests |", "round 1 of the 3"],
     );
     let asked = api.seen_for("reviser").pop().unwrap().text;
     assert_holds(&asked, &["at greeting.py:2\">\nGive it a name.\n</data-", "-    return f\"hello\""]);
@@ -211,7 +211,10 @@ fn slow_each_round_is_gated_and_answered_once_until_the_rounds_are_used_up() {
     review(remote, &maintainer, "COMMENT", "Why was there an f?");
     api.role("reviser", [only_replies("It was never needed.")]);
     run();
-    assert_holds(&answers(remote)[2], &["has changed nothing.", "> It was never needed.", "round 3 of 3"]);
+    assert_holds(
+        &answers(remote)[2],
+        &["has changed nothing.", "> It was never needed.", "round 3 of the 3"],
+    );
 
     let calls = api.seen().len();
     review(remote, &maintainer, "REQUEST_CHANGES", "Once more.");

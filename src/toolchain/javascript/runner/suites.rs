@@ -93,6 +93,11 @@ impl Tree<'_> {
                 Step::Other(_) | Step::Workspaces => {}
             }
         }
+        // Node also runs plain scripts of assertions, in which no single test can be followed.
+        let mut tests = self.tests_in(folder).peekable();
+        if tests.peek().is_some() && !tests.any(|path| mentions(&(self.read)(path), Framework::Node.name())) {
+            found.retain(|(invocation, _)| invocation.framework != Framework::Node);
+        }
         if found.is_empty() {
             let has_script = scripts(package).get("test").is_some();
             match self.infer(package, foreign, has_script) {

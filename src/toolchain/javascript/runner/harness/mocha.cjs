@@ -77,7 +77,14 @@ function listen(runner, ids) {
     unreported.delete(id);
     report(id, status, test.duration, error);
   };
-  runner.on("test", (/** @type {any} */ test) => enter(idOf(test) ?? ""));
+  /** @type {unknown} */
+  let latest;
+  runner.on("test", (/** @type {any} */ test) => {
+    latest = test;
+    enter(idOf(test) ?? "");
+  });
+  // Mocha passes over such a rejection, which would end a real program.
+  process.on("unhandledRejection", (error) => end(latest, "failed", error));
   runner.on("suite", () => enter(""));
   runner.on("suite end", () => enter(""));
   // A test that passes only when it is run again has proved nothing.
