@@ -124,8 +124,10 @@ impl Checkout {
     /// Installed packages are left as they are.
     pub fn restoring_untracked<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let untracked = || -> Result<BTreeSet<String>> {
-            let listing = self.git.local(["ls-files", "-z", "--others"]).args(NEVER_SOURCE).succeed()?;
-            Ok(git::entries(&listing).into_iter().collect())
+            let list = self.git.local(["ls-files", "-z", "--others"]).args(NEVER_SOURCE);
+            // Only the second shows an empty folder.
+            let (files, folders) = (list.succeed()?, list.arg("--directory").succeed()?);
+            Ok(git::entries(&files).into_iter().chain(git::entries(&folders)).collect())
         };
         let scratch = tempfile::tempdir_in(&self.folder)?;
         // git does the copying, since it follows no link that `work` may put in the way.

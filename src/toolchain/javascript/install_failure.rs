@@ -23,6 +23,8 @@ const SIGNS: &[(Cause, &[&str])] = &[
     ]),
     (Cause::Login, &[
         "E401", "E403", "ERR_PNPM_FETCH_401", "ERR_PNPM_FETCH_403", "401 Unauthorized", "YN0041", "YN0033",
+        // Yarn 1 says this of a refused login too.
+        "Couldn't find package \"@",
     ]),
 ];
 
