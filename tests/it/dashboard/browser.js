@@ -38,12 +38,18 @@ async function look(page, name, fullPage = true) {
   if (folder) await page.screenshot({ path: `${folder}/${name}.png`, fullPage });
 }
 
+async function firstScreenNamesAMerge(page) {
+  const merge = await page.getByText("raise the coverage of").first().boundingBox();
+  assert.ok(merge.y + merge.height <= DESK.height, `the first merge is at ${merge.y}`);
+}
+
 async function everyPageFits(browser) {
   const phone = { viewport: { width: 360, height: 740 } };
   const backgrounds = new Set();
   for (const [name, options] of Object.entries({ light: {}, dark: { colorScheme: "dark" }, phone })) {
     const page = await open(browser, sample, options);
     backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
+    if (name === "light") await firstScreenNamesAMerge(page);
     if (name === "light") await look(page, "dashboard", false);
     for (const [title, address] of Object.entries(PAGES)) {
       await visit(page, address);
