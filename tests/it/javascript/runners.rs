@@ -123,6 +123,26 @@ fn tests_that_run_from_build_output_cover_the_source_and_see_each_change() {
 
 #[test]
 #[ignore = "needs Node"]
+fn slow_code_with_no_semicolons_is_covered_and_a_file_that_loads_only_without_counters_holds_no_fix() {
+    let head =
+        "import assert from 'node:assert'\nimport test from 'node:test'\nimport { fee } from './fees.ts'\n";
+    let fees = "const name = 'flat'\ntype Fee = number\nexport const fee = (): Fee => name.length\n";
+    let repo = npm_project(json!({"scripts": {"test": "node --test"}}))
+        .file("fees.ts", fees)
+        .file("a.test.ts", &format!("{head}assert.ok(String(fee).length < 40)\ntest('loads', () => {{}})\n"))
+        .file("b.test.ts", &format!("{head}test('flat', () => assert.equal(fee(), 4))\n"));
+    let greenkeep = with_node();
+    let report = greenkeep.report(&["findings", repo.path(), "--only=untested"]);
+    assert_eq!(
+        report["baseline"],
+        json!({"status": "green", "passed": 2, "coverage": 100.0, "cached": false})
+    );
+    let patch = greenkeep.write("fix.patch", &repo.patch(&[("fees.ts", "'flat'", "\"flat\"")]));
+    greenkeep.run(&["gate", repo.path(), "--patch", patch.to_str().unwrap()]).exits(0).says("2 tests passed");
+}
+
+#[test]
+#[ignore = "needs Node"]
 fn a_test_that_reads_the_source_as_text_passes_without_the_counters() {
     let tests = "const assert = require('node:assert');\nconst { fee } = require('../fees.js');\n\
                  it('flat', () => assert.equal(fee(1), 5));\n\

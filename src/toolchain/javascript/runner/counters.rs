@@ -46,7 +46,8 @@ pub fn add(path: &str, source: &str, number: usize) -> Option<Counted> {
     let root = tree.root_node();
     let is_typed = path.ends_with("ts") || path.ends_with("tsx");
     let global = if is_typed { "(globalThis as any)" } else { "/** @type {any} */ (globalThis)" };
-    let count = |counter: usize| format!("{global}.__greenkeepRan?.({number}, {counter})");
+    // A stripped type takes the semicolon after it along, and a bracket would then continue the line before.
+    let count = |counter: usize| format!("void {global}.__greenkeepRan?.({number}, {counter})");
 
     let top = children(root);
     let is_preamble = |node: &Node| node.is_extra() || node.kind() == "hash_bang_line" || is_directive(*node);
@@ -142,7 +143,10 @@ mod tests {
         let Counted { text, statements } = add(path, source, 7).unwrap();
         assert!(!parse_raw(path, &text).root_node().has_error(), "{text}");
         let text = text.replace("/** @type {any} */ (globalThis)", "").replace("(globalThis as any)", "");
-        (text.replace(".__greenkeepRan?.(7, ", "C("), statements.into_iter().map(|it| it.lines).collect())
+        (
+            text.replace("void .__greenkeepRan?.(7, ", "C("),
+            statements.into_iter().map(|it| it.lines).collect(),
+        )
     }
 
     #[test]

@@ -25,6 +25,10 @@ pub struct Launch<'a> {
     started: Instant,
 }
 
+fn is_over(request: &TestRequest, run: &TestRun) -> bool {
+    run.ending != RunEnding::Finished || request.stop_at_first_failure && !run.is_green()
+}
+
 impl<'a> Launch<'a> {
     pub fn new(
         javascript: &'a JavaScript,
@@ -40,7 +44,7 @@ impl<'a> Launch<'a> {
         for OpaqueSuite { folder, line } in suites {
             let name = line.as_ref().map_or("the test script".to_owned(), |line| format!("`{line}`"));
             let id = if folder.is_empty() { name } else { format!("{name} in {folder}") };
-            if self.is_over(run) || self.request.left_out.contains(&id) {
+            if is_over(self.request, run) || self.request.left_out.contains(&id) {
                 continue;
             }
             let output = match line {
@@ -75,12 +79,12 @@ impl<'a> Launch<'a> {
         let mut built = Vec::new();
         for suite in wanted {
             for build in &suite.builds {
-                if !self.is_over(run) && !built.contains(&build) {
+                if !is_over(request, run) && !built.contains(&build) {
                     self.build(build, run)?;
                     built.push(build);
                 }
             }
-            if self.is_over(run) {
+            if is_over(request, run) {
                 break;
             }
             let part = self.start(suite, request)?;
@@ -90,10 +94,6 @@ impl<'a> Launch<'a> {
             run.ending = part.ending;
         }
         Ok(())
-    }
-
-    fn is_over(&self, run: &TestRun) -> bool {
-        run.ending != RunEnding::Finished || self.request.stop_at_first_failure && !run.is_green()
     }
 
     /// No test has judged a mutant that does not build, so that run is incomplete and not broken.

@@ -84,7 +84,10 @@ impl JavaScript {
         let before = run.clone();
         let traced = Traced::plan(&self.context.checkout, files);
         let left_out = [&request.left_out[..], &request.untraced].concat();
-        traced.during(|| launch.known(&suites.known, &TestRequest { left_out, ..request.clone() }, run))?;
+        // A file that loads only without the counters must not stop the others.
+        let stop_at_first_failure = request.stop_at_first_failure && request.untraced.is_empty();
+        let counted = TestRequest { left_out, stop_at_first_failure, ..request.clone() };
+        traced.during(|| launch.known(&suites.known, &counted, run))?;
         match run.ending {
             RunEnding::Finished => traced.add_to(run, &launch.harness),
             // The counters may be to blame. The tests can then still pass, and cover nothing.
