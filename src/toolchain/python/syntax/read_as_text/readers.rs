@@ -160,9 +160,9 @@ fn in_python(setting: Setting<'_>) -> impl Iterator<Item = &str> {
                 !statement.is_docstring() && !is_run && !is_for_a_test_runner && !is_message(*node)
             }),
             ("identifier", "__file__") => {
-                (is_in_own_file || node.role() == "attribute")
-                    && !names_only_a_folder(*node)
-                    && !is_for_pytest(*node)
+                let is_passed_on = node.parent().is_some_and(|it| it.parent_kind() == "argument_list");
+                let is_read = node.role() == "attribute" && (is_passed_on || reads_files());
+                (is_in_own_file || is_read) && !names_only_a_folder(*node) && !is_for_pytest(*node)
             }
             ("subscript", text) if text.ends_with("argv[0]") => {
                 (is_in_own_file || reads_files()) && !is_message(*node) && !names_only_a_folder(*node)

@@ -199,9 +199,18 @@ fn is_a_test(fit: &Fit) -> bool {
 fn may_test_the_difference(fit: &Fit) -> bool {
     let product_has =
         |names| words(names).any(|name| fit.setting.repository.product_mentions(name).next().is_some());
-    let has = |kind| fit.old.iter().flat_map(Node::walk).any(|part| part.kind() == kind);
-    has("comparison_operator") && product_has("__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __contains__")
-        || has("assignment") && product_has("weakref __del__")
+    // With its sides swapped, a comparison still reaches the same method.
+    let operators = |side: &[Node]| -> Vec<String> {
+        let comparisons =
+            side.iter().flat_map(Node::walk).filter(|part| part.kind() == "comparison_operator");
+        let signs =
+            comparisons.flat_map(|comparison| comparison.all_children()).filter(|part| !part.is_named());
+        signs.map(|sign| sign.text().to_owned()).collect()
+    };
+    let has_assignment = fit.old.iter().flat_map(Node::walk).any(|part| part.kind() == "assignment");
+    operators(fit.old) != operators(fit.new)
+        && product_has("__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __contains__")
+        || has_assignment && product_has("weakref __del__")
 }
 
 fn wrong_type(fit: &Fit, value: Node, types: Types, evidence: Evidence) -> Option<String> {
