@@ -26,7 +26,9 @@ const SETTINGS: [&str; 12] = [
 const TEXT_TOOLS: &str = "awk cat cmp cut diff egrep grep head perl rg sed sort tail tr wc for pattern regex search \
     md5sum shasum sha1sum sha256sum xgettext";
 const SOURCE_GETTERS: &str = "getsource getsourcelines findsource getcomments linecache code_context extract_stack \
-    format_stack varname icecream";
+    format_stack";
+/// These packages read the code of their callers.
+const SOURCE_READERS: &str = "varname icecream";
 
 /// The first file that may read the changed one, and notice this change.
 pub fn find(setting: Setting<'_>) -> Option<&str> {
@@ -173,7 +175,8 @@ fn in_python(setting: Setting<'_>) -> impl Iterator<Item = &str> {
     };
     let naming = setting.repository.product_nodes().filter(may_be_its_path);
     let getters = words(SOURCE_GETTERS).flat_map(|name| setting.repository.product_mentions(name));
-    naming.chain(getters).map(|node| node.tree.path.as_str())
+    let packages = setting.repository.imported().filter(|(module, _)| has_word(SOURCE_READERS, module));
+    naming.chain(getters).map(|node| node.tree.path.as_str()).chain(packages.map(|(_, path)| path))
 }
 
 fn nearest_call(node: Node<'_>) -> Option<Node<'_>> {
