@@ -1,6 +1,6 @@
 //! Throwaway tests: a changed function run beside its old version on generated inputs, apart from its program.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -17,8 +17,8 @@ pub trait ThrowawayTests {
         rewritten: &BTreeSet<u32>,
     ) -> Result<Vec<ThrowawayTest>, String>;
 
-    /// The parameters of the function that holds this line, if by its file alone it could have such a test.
-    fn parameters_at(&self, path: &str, source: &str, line: u32) -> Option<Vec<Parameter>>;
+    /// By line, the parameters of the function that holds it, if by its file alone it could have such a test.
+    fn parameters_at(&self, path: &str, source: &str, lines: &[u32]) -> BTreeMap<u32, Vec<Parameter>>;
 
     /// Runs isolated, and loads nothing of the repository.
     fn run(&self, test: &ThrowawayTest) -> Result<ThrowawayResult>;

@@ -1,5 +1,7 @@
 //! Marks the findings that can be worked with no test: the linter's fix is exact, or throwaway tests can stand in.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use crate::pipeline::context::Context;
@@ -15,6 +17,8 @@ pub fn mark(context: &Context, findings: &mut [Finding]) -> Result<()> {
     let paths = Vec::from_iter(checkout.files()?.iter().cloned());
     let read = |path: &str| checkout.read_lossy(path).ok().flatten();
     let sources = Sources::new(&paths, &read);
+    // By file, since parsing it is most of the work.
+    let mut for_a_model = BTreeMap::<String, Vec<(u32, &mut Finding)>>::new();
     for finding in findings {
         let Some(diagnostic) = finding.diagnostic() else { continue };
         let path = diagnostic.path.as_str();
@@ -24,13 +28,16 @@ pub fn mark(context: &Context, findings: &mut [Finding]) -> Result<()> {
         }
         let Some(before) = read(path) else { continue };
         let may_get_throwaway_tests = !context.baseline.is_test(path);
-        finding.needs_no_test = match diagnostic.fixed(&before) {
-            Some(after) => {
-                let revision = Revision { path, before: &before, after: &after };
-                tool_fix_needs_no_test(language, &revision, &sources, may_get_throwaway_tests)
-            }
-            None => may_get_throwaway_tests && has_known_inputs(language, diagnostic, &before),
-        };
+        if let Some(after) = diagnostic.fixed(&before) {
+            let revision = Revision { path, before: &before, after: &after };
+            finding.needs_no_test =
+                tool_fix_needs_no_test(language, &revision, &sources, may_get_throwaway_tests);
+        } else if may_get_throwaway_tests {
+            for_a_model.entry(path.to_owned()).or_default().push((diagnostic.line, finding));
+        }
+    }
+    for (path, findings) in for_a_model {
+        mark_known_inputs(language, &path, &read(&path).unwrap_or_default(), findings);
     }
     Ok(())
 }
@@ -60,11 +67,13 @@ fn tool_fix_needs_no_test(
 }
 
 /// A model's fix costs money, so none is asked for where the inputs could only be guessed.
-fn has_known_inputs(language: &dyn Language, diagnostic: &Diagnostic, source: &str) -> bool {
-    let parameters = language
-        .throwaway_tests()
-        .and_then(|tests| tests.parameters_at(&diagnostic.path, source, diagnostic.line));
-    parameters.is_some_and(|all| {
-        all.iter().all(|parameter| !parameter.types.is_empty() || !parameter.examples.is_empty())
-    })
+fn mark_known_inputs(language: &dyn Language, path: &str, source: &str, findings: Vec<(u32, &mut Finding)>) {
+    let Some(tests) = language.throwaway_tests() else { return };
+    let lines = Vec::from_iter(findings.iter().map(|(line, _)| *line));
+    let parameters = tests.parameters_at(path, source, &lines);
+    for (line, finding) in findings {
+        finding.needs_no_test = parameters.get(&line).is_some_and(|all| {
+            all.iter().all(|parameter| !parameter.types.is_empty() || !parameter.examples.is_empty())
+        });
+    }
 }

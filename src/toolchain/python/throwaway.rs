@@ -1,6 +1,6 @@
 //! Throwaway tests need only an interpreter, so they also serve a project that does not install.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
@@ -20,8 +20,8 @@ impl ThrowawayTests for Python {
         throwaway::plan(file, sources, rewritten)
     }
 
-    fn parameters_at(&self, path: &str, source: &str, line: u32) -> Option<Vec<Parameter>> {
-        throwaway::parameters_at(path, source, line)
+    fn parameters_at(&self, path: &str, source: &str, lines: &[u32]) -> BTreeMap<u32, Vec<Parameter>> {
+        throwaway::parameters_at(path, source, lines)
     }
 
     fn run(&self, test: &ThrowawayTest) -> Result<ThrowawayResult> {

@@ -7,7 +7,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -78,15 +78,18 @@ pub fn plan(
     Ok(tests)
 }
 
-pub fn parameters_at(path: &str, source: &str, line: u32) -> Option<Vec<Parameter>> {
-    let tree = Tree::of_file(path, source).ok()?;
-    let function = function_at(&tree, line)?;
+pub fn parameters_at(path: &str, source: &str, lines: &[u32]) -> BTreeMap<u32, Vec<Parameter>> {
+    let Ok(tree) = Tree::of_file(path, source) else { return BTreeMap::new() };
     let paths = [path.to_owned()];
     let read = |wanted: &str| (wanted == path).then(|| source.to_owned());
     let sources = Sources::new(&paths, &read);
     let repository = &Repository::new(&sources);
-    Standalone::of(function, repository).ok()?;
-    Some(parameters(function, repository))
+    let at = |&line: &u32| {
+        let function = function_at(&tree, line)?;
+        Standalone::of(function, repository).ok()?;
+        Some((line, parameters(function, repository)))
+    };
+    lines.iter().filter_map(at).collect()
 }
 
 /// `python` starts the interpreter. It sees nothing of the repository but what the test holds.
