@@ -66,11 +66,8 @@ pub fn of_plain_function<'t>(
 /// An example in a docstring or a README may pass what no call in the code does.
 fn is_called_in_prose(function: Node, repository: &Repository) -> bool {
     let call = format!("{}(", function.field("name").map_or("", |name| name.text()));
-    let sources = repository.sources;
-    let mut pages =
-        sources.paths.iter().filter(|path| [".md", ".rst", ".txt"].iter().any(|end| path.ends_with(end)));
     repository.product_nodes().any(|node| node.kind() == "string_content" && node.text().contains(&call))
-        || pages.any(|path| (sources.read)(path).is_some_and(|text| text.contains(&call)))
+        || repository.documents().any(|(_, text)| text.contains(&call))
 }
 
 /// A number or a text, or a collection of those that is made on the spot, so that nothing else is in it.

@@ -116,8 +116,7 @@ impl Imports<'_> {
                 .any(|line| line.contains(file) && (line.contains(" -i") || line.contains("PYTHONSTARTUP")))
         };
         let launcher = self.new_tree.source.lines().next().filter(|line| line.starts_with("#!"));
-        if repository.other_files().any(opens_a_console)
-            || repository.documents().any(|(path, text)| opens_a_console((path, &text)))
+        if repository.other_files().chain(repository.documents()).any(opens_a_console)
             || launcher
                 .is_some_and(|line| line.split(' ').any(|word| word.starts_with('-') && word.contains('i')))
         {

@@ -1,9 +1,14 @@
 //! What programs read as text: a script's header, docstrings, and sometimes the whole file.
 //! Even a change of layout can matter to those.
 
-mod readers;
+mod naming;
+mod paths;
+mod scripts;
+#[cfg(test)]
+mod tests;
+mod uses;
 
-pub use self::readers::is_only_run;
+pub use self::naming::is_only_run;
 use super::repository::observers::DEFINITIONS;
 use super::safe::{Setting, strings};
 use super::tree::{Node, Tree};
@@ -18,7 +23,7 @@ pub fn refusal(setting: Setting) -> Option<Remark> {
         let why = "the comments at the top of the file change or are for a shell, and they may decide how it is run";
         return Some(remark(why.into()));
     }
-    let reader = readers::find(setting);
+    let reader = scripts::readers(setting).chain(paths::readers(setting)).next();
     reader
         .map(|path| remark(format!("{path} may read this file as text")))
         .or_else(|| read_docstring(setting))

@@ -32,6 +32,8 @@ pub(super) struct Index {
     pub build_scripts: BTreeSet<String>,
     /// The path and text of every file that is neither among the trees, nor prose or data.
     pub other_files: Vec<(String, String)>,
+    /// The path and text of every file of prose, read when it is first needed.
+    pub documents: OnceCell<Vec<(String, String)>>,
     /// The answers to questions that take a walk over every node.
     pub computed_write: OnceCell<Option<String>>,
     pub reflection: OnceCell<Option<String>>,
@@ -48,7 +50,8 @@ pub fn may_name_code(path: &str) -> bool {
 
 pub fn is_prose(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    has_word("md rst txt lock", &ending(path)) || ["PKG-INFO", "LICENSE", "README", "AUTHORS"].contains(&name)
+    has_word("md rst txt lock", &ending(path))
+        || ["AUTHORS", "CHANGELOG", "CHANGES", "LICENSE", "PKG-INFO", "README"].contains(&name)
 }
 
 fn ending(path: &str) -> String {

@@ -5,6 +5,7 @@
 
 mod calls;
 mod effects;
+mod flow;
 mod index;
 pub mod libraries;
 pub mod modules;
@@ -66,10 +67,13 @@ impl<'s> Repository<'s> {
     }
 
     /// The files of prose and plain text, with their texts.
-    pub fn documents(&self) -> impl Iterator<Item = (&str, String)> {
-        let paths =
-            self.sources.paths.iter().filter(|path| index::is_prose(path) && !path.ends_with(".lock"));
-        paths.filter_map(|path| Some((path.as_str(), (self.sources.read)(path)?)))
+    pub fn documents(&self) -> impl Iterator<Item = (&str, &str)> {
+        let read_all = || {
+            let paths =
+                self.sources.paths.iter().filter(|path| index::is_prose(path) && !path.ends_with(".lock"));
+            paths.filter_map(|path| Some((path.clone(), (self.sources.read)(path)?))).collect()
+        };
+        self.index().documents.get_or_init(read_all).iter().map(|(path, text)| (path.as_str(), text.as_str()))
     }
 
     pub fn product_nodes(&self) -> impl Iterator<Item = Node<'_>> {

@@ -55,6 +55,8 @@ pub(super) const RULES: &[Rule] = &[
     ]},
     Rule { name: "same-text", reason: "both build the same text from the same values", forms: &[
         matched_by(strings::same_text).when(strings::is_respelled).needs(&[Python(6)]).exact(),
+        matched_by(strings::same_text).when(strings::only_shows_names_sooner)
+            .needs(&[Python(6), Independent("delayed")]).anywhere(),
         matched_by(strings::same_text).needs(SAME_TEXT),
         matched_by(strings::same_text).needs(SAME_TEXT_FOR_THESE_CALLS).and_mutants(),
     ]},

@@ -76,7 +76,8 @@ pub(super) fn first_unmet(form: &Form, fit: &Fit) -> Option<String> {
 /// These compile a function again, and each accepts a Python of its own.
 fn other_compiler(fit: &Fit) -> Option<String> {
     const COMPILERS: &str = "autograph cython jit njit numba pythran taichi triton";
-    let sign = words(COMPILERS).find_map(|name| fit.setting.repository.program_mentions(name).next())?;
+    let mut mentions = words(COMPILERS).flat_map(|name| fit.setting.repository.program_mentions(name));
+    let sign = mentions.find(|mention| !mention.is_variable())?;
     Some(format!("{} uses {sign}, whose compiler may not know the new spelling", sign.place()))
 }
 
@@ -241,8 +242,11 @@ fn commute(fit: &Fit, a: Node, b: Node) -> bool {
 
 fn changed_by_a_later_one(fit: &Fit, values: &[Node]) -> Option<String> {
     let repository = fit.setting.repository;
-
-    let is_name = |value: &Node| value.field("attribute").is_some_and(|name| name.text() == "__name__");
+    let mut classes = repository.product_mentions("__class__");
+    let may_change_class = classes.any(|mention| mention.whole_reference().is_bound_here());
+    let is_name = |value: &Node| {
+        value.field("attribute").is_some_and(|name| name.text() == "__name__") && !may_change_class
+    };
     let is_fresh_text =
         |node: &Node| node.kind() == "call" && repository.is(*node, Types::ANY_TEXT, Evidence::Declared);
     let can_change = |value: &&Node| {

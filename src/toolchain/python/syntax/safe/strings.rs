@@ -10,6 +10,8 @@ use super::Fit;
 
 /// What a rewrite may assume of a value, as the names of captures.
 const ASSUMPTIONS: [&str; 7] = ["shown", "integer", "number", "joined", "alone", "reordered", "delayed"];
+/// Every value has these attributes.
+const CLASS_NAME: [&str; 2] = ["__class__", "__name__"];
 
 #[derive(Clone)]
 enum Piece<'t> {
@@ -22,6 +24,8 @@ enum Piece<'t> {
 #[derive(Clone)]
 struct Field<'t> {
     value: Node<'t>,
+    /// The attributes that `format` reads from it, as in `{0.name}`.
+    members: Vec<String>,
     how: How,
     /// What follows the `:`, or the `%`.
     format: String,
@@ -56,7 +60,8 @@ pub(super) fn same_text<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captur
         return None;
     }
     let old = encoded(old).or_else(|| text(old))?;
-    let new = text(new)?;
+    let mut new = text(new)?;
+    let class_names = take_members_off(&old, &mut new)?;
     if old.is_bytes != new.is_bytes || old.pieces.len() != new.pieces.len() {
         return None;
     }
@@ -80,8 +85,10 @@ pub(super) fn same_text<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captur
     let plain_shapes =
         |values: &[Node]| values.iter().map(|value| unwrapped(*value).0.shape()).collect::<Vec<_>>();
     // Two calls that look alike may give two values.
-    let is_same_order =
-        plain_shapes(&before) == plain_shapes(&after) && old.shows_in_order() && new.shows_in_order();
+    let is_same_order = plain_shapes(&before) == plain_shapes(&after)
+        && old.shows_in_order()
+        && new.shows_in_order()
+        && (before.len() == 1 || !old.reads_a_member_that_may_be_missing());
     let is_same_moment = match (&old.arguments, &new.arguments) {
         (None, None) => true,
         (Some(before), Some(after)) => shapes(before) == shapes(after),
@@ -91,7 +98,9 @@ pub(super) fn same_text<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captur
         assumed.extend(before.iter().chain(&after).map(|value| ("reordered", *value)));
     }
     if !is_same_moment {
-        assumed.extend(before.iter().map(|value| ("delayed", unwrapped(*value).0)));
+        let class_name = |value: &Node| class_names.iter().find(|(of, _)| of == value).map(|(_, name)| *name);
+        let shown = before.iter().map(|value| class_name(value).unwrap_or(unwrapped(*value).0));
+        assumed.extend(shown.map(|value| ("delayed", value)));
     }
     let mut captures = Captures::default();
     for name in ASSUMPTIONS {
@@ -105,12 +114,46 @@ pub(super) fn same_text<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captur
     Some(captures)
 }
 
+/// Makes `f"{a.name}"` a field of `a`, as `"{.name}".format(a)` is. Gives each old value of which only the name of
+/// its class is shown, with the new code for that.
+fn take_members_off<'t>(old: &Text<'t>, new: &mut Text<'t>) -> Option<Vec<(Node<'t>, Node<'t>)>> {
+    let mut class_names = Vec::new();
+    for pair in old.pieces.iter().zip(&mut new.pieces) {
+        let (Piece::Field(old), Piece::Field(new)) = pair else { continue };
+        if old.members == new.members {
+            continue;
+        }
+        let is_class_name = old.members == CLASS_NAME;
+        // In a class, Python renames a private attribute, and leaves the text alone.
+        let is_private = old.members.iter().any(|member| member.starts_with("__") && !member.ends_with("__"));
+        if !new.members.is_empty() || is_private {
+            return None;
+        }
+        class_names.extend(is_class_name.then_some((old.value, new.value)));
+        for member in old.members.iter().rev() {
+            new.value.field("attribute").filter(|name| name.text() == member)?;
+            new.value = new.value.field("object")?;
+        }
+    }
+    Some(class_names)
+}
+
 /// One literal for another, with the same fields. A string that stands alone may be read as documentation.
 pub(super) fn is_respelled(fit: &Fit) -> bool {
     let is_literal = |node: Node| node.is_string() && node.parent_kind() != "expression_statement";
     is_literal(fit.old[0])
         && is_literal(fit.new[0])
         && ASSUMPTIONS.iter().all(|name| fit.each(name).is_empty())
+}
+
+/// `format` and an f-string ask each value the same. Only those before the last are asked sooner, and these are names.
+pub(super) fn only_shows_names_sooner(fit: &Fit) -> bool {
+    let is_name = |value: &Node| value.text().ends_with(".__name__");
+    fit.old[0].kind() == "call"
+        && fit.each("delayed").iter().rev().skip(1).all(is_name)
+        && fit.old[0].parent_kind() != "expression_statement"
+        && fit.new[0].string_prefix().is_some_and(|prefix| prefix.contains('f'))
+        && ASSUMPTIONS.iter().all(|name| *name == "delayed" || fit.each(name).is_empty())
 }
 
 /// What must be true of the value for two fields to show it alike. `None` if they are different fields.
@@ -143,6 +186,12 @@ impl<'t> Text<'t> {
         self.pieces.iter().filter_map(|piece| match piece {
             Piece::Field(field) => Some(field.value),
             _ => None,
+        })
+    }
+
+    fn reads_a_member_that_may_be_missing(&self) -> bool {
+        self.pieces.iter().any(|piece| {
+            matches!(piece, Piece::Field(field) if !field.members.is_empty() && field.members != CLASS_NAME)
         })
     }
 
@@ -266,7 +315,7 @@ fn field<'t>(value: Node<'t>, how: How, format: &str) -> Piece<'t> {
         }
         _ => (value, how),
     };
-    Piece::Field(Field { value, how, format: format.into() })
+    Piece::Field(Field { value, members: Vec::new(), how, format: format.into() })
 }
 
 fn method_call<'t>(call: Node<'t>, name: &str) -> Option<(Node<'t>, Vec<Node<'t>>)> {
@@ -296,7 +345,8 @@ fn fill<'t>(
 
 fn braces(call: Node<'_>) -> Option<Text<'_>> {
     static FIELDS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\{\{|\}\}|\{(\w*)(?:!([rsa]))?(?::([^{}]*))?\}|[{}]").expect("a valid pattern")
+        Regex::new(r"\{\{|\}\}|\{(\w*)((?:\.\w+)*)(?:!([rsa]))?(?::([^{}]*))?\}|[{}]")
+            .expect("a valid pattern")
     });
     let (template, arguments) = method_call(call, "format")?;
     let values: Vec<Node> = arguments.iter().map(|argument| argument_value(*argument)).collect();
@@ -310,8 +360,13 @@ fn braces(call: Node<'_>) -> Option<Text<'_>> {
         let by_keyword = || arguments.iter().position(|argument| argument.is_named_as(name));
         let index = if name.is_empty() { next - 1 } else { name.parse().ok().or_else(by_keyword)? };
         let optional = |group| found.get(group).map_or("", |text| text.as_str());
-        let how = optional(2).chars().next().map_or(How::Format, How::Converted);
-        Some(field(*values.get(index)?, how, optional(3)))
+        let how = optional(3).chars().next().map_or(How::Format, How::Converted);
+        let value = *values.get(index)?;
+        let members: Vec<String> = optional(2).split('.').skip(1).map(str::to_owned).collect();
+        if members.is_empty() {
+            return Some(field(value, how, optional(4)));
+        }
+        Some(Piece::Field(Field { value, members, how, format: optional(4).into() }))
     })?;
     values.iter().all(Node::is_value).then(|| Text { arguments: Some(values), ..Text::of(pieces) })
 }
