@@ -32,7 +32,6 @@ use std::path::Path;
 pub use self::importers::lines_importing;
 use self::repository::Repository;
 use self::safe::Setting;
-use self::target::OldestPython;
 use self::tree::{Hunk, Node, Tree};
 use crate::toolchain::analysis::diff::{self, Diff};
 use crate::toolchain::syntax::{
@@ -85,7 +84,7 @@ fn difference(
     let old = Tree::of_file(file.path, file.before)?;
     let new = Tree::of_file(file.path, file.after)?;
     let repository = &Repository::new(sources);
-    let setting = Setting { old: &old, new: &new, repository, target: OldestPython::of(file.path, sources) };
+    let setting = Setting { old: &old, new: &new, repository, target: repository.oldest_python() };
     let Diff { mut rewrites, hunks, mut refusals, .. } = Diff::between(old.root(), new.root(), setting);
     rewrites.extend(imports::rewrite(&old, &new));
     refusals.extend(refusal_by_readers(setting));

@@ -199,7 +199,10 @@ impl<'t> Node<'t> {
     /// Whether code in this node can reach variables without naming them.
     pub fn looks_at_variables(&self) -> bool {
         let is_peephole = |token| matches!(token, "locals" | "vars" | "dir" | "eval" | "exec" | "f_locals");
-        self.walk().any(|node| node.kind() == "identifier" && node.token().is_some_and(is_peephole))
+        let is_keyword = |node: Node| node.role() == "name" && node.parent_kind() == "keyword_argument";
+        self.walk().any(|node| {
+            node.kind() == "identifier" && node.token().is_some_and(is_peephole) && !is_keyword(node)
+        })
     }
 }
 

@@ -1,14 +1,14 @@
 //! The oldest Python that a project supports, and what that one lacks.
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::names::has_word;
+use super::repository::Repository;
 use super::safe::Setting;
 use super::tree::{Node, Tree};
-use crate::toolchain::syntax::{Remark, Sources};
+use crate::toolchain::syntax::Remark;
 
 /// The names that each minor version of Python 3 added to the standard library, of those that fixes use.
 const NEWER_NAMES: [(u32, &str); 6] = [
@@ -24,40 +24,36 @@ const NEWER_NAMES: [(u32, &str); 6] = [
     (13, "ReadOnly TypeIs deprecated"),
 ];
 
-const OLDEST_IN_USE: i64 = 6;
-/// Ubuntu 22.04 ships it.
-const OLDEST_COMMON: i64 = 10;
+/// What a project is taken to run on if it names no Python. Ubuntu 20.04 ships it.
+const OLDEST_IN_USE: i64 = 8;
 const PYTHON_2: i64 = -1;
 /// It follows Python 3.4, and has only parts of what came later.
 const MICROPYTHON: i64 = 4;
 
 /// By its minor version.
 #[derive(Clone, Copy)]
-pub struct OldestPython(Option<i64>);
+pub struct OldestPython(i64);
 
 impl OldestPython {
-    /// The oldest that the packaging files nearest to `path` allow, or that any file says the project runs on.
-    pub fn of(path: &str, sources: &Sources) -> Self {
-        static FLOOR: LazyLock<Regex> = LazyLock::new(|| {
-            let pattern = r"(?m)(?:requires-python|python_requires|^python)\s*=[^\n]*?(?:>=?|[~=]=|[\^~])\s*(\d)(?:\.(\d+))?";
-            Regex::new(pattern).expect("a valid pattern")
-        });
-        let folders = Path::new(path).ancestors().skip(1);
-        let files = folders
-            .flat_map(|folder| ["pyproject.toml", "setup.cfg", "setup.py"].map(|name| folder.join(name)));
-        let mut texts = files.filter_map(|file| (sources.read)(&file.to_string_lossy()));
-        let declared = texts.find_map(|text| Some(minor_version(&FLOOR.captures(&text)?)));
-        Self(declared.into_iter().chain(deployed(path, sources)).min())
+    /// The oldest that any file of the repository names, since any of its programs may import any of its modules.
+    pub fn of(repository: &Repository) -> Self {
+        let sources = repository.other_files().map(|(path, text)| named_in(path, text));
+        let lists = repository.documents().filter(|(path, _)| path.ends_with("runtime.txt"));
+        let mut versions: Vec<i64> =
+            sources.chain(lists.map(|(path, text)| named_in(path, text))).flatten().collect();
+        for tree in repository.trees() {
+            versions.extend(named_in_python(tree));
+        }
+        let is_declared = repository.other_files().any(|(_, text)| FLOOR.is_match(text))
+            || repository.tree("setup.py").is_some_and(|tree| FLOOR.is_match(&tree.source));
+        if !is_declared {
+            versions.extend(repository.trees().iter().any(allows_for_python_2).then_some(PYTHON_2));
+        }
+        Self(versions.into_iter().min().unwrap_or(OLDEST_IN_USE))
     }
 
-    /// The tests run on greenkeep's choice of Python, so with no version named they vouch for nothing recent.
     pub fn has(self, minor: u32) -> bool {
-        self.0.unwrap_or(OLDEST_COMMON) >= i64::from(minor)
-    }
-
-    /// With no version named, a project is still taken to run on one that is in use.
-    pub fn surely_has(self, minor: u32) -> bool {
-        self.0.unwrap_or(OLDEST_IN_USE) >= i64::from(minor)
+        self.0 >= i64::from(minor)
     }
 
     /// Python 2 needs much of what Python 3 makes redundant.
@@ -70,67 +66,69 @@ impl OldestPython {
     }
 }
 
-/// The versions that a container, a host, a workflow or a script's first lines ask for.
-fn deployed(path: &str, sources: &Sources) -> Vec<i64> {
-    static VERSION: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?mi)(?:^from .*python[:-]?|^arg +\w*python\w*=\D?|^python[- ]|^ *- python=+|^python_version *= *"|^runtime: *python|^#!.*python|^# requires-python[^\d\n]*|^)([23])\.(\d+)"#;
-        Regex::new(pattern).expect("a valid pattern")
-    });
-    let says_where_it_runs = |other: &&String| {
-        let name = other.rsplit('/').next().unwrap_or_default();
-        name.starts_with("Dockerfile")
-            || matches!(
-                name,
-                ".python-version"
-                    | "runtime.txt"
-                    | "Pipfile"
-                    | "Containerfile"
-                    | ".tool-versions"
-                    | "environment.yml"
-            )
-    };
-    let mut texts: Vec<String> =
-        sources.paths.iter().filter(says_where_it_runs).filter_map(|other| (sources.read)(other)).collect();
-    let source = (sources.read)(path).unwrap_or_default();
-    texts.extend(source.lines().take_while(|line| line.starts_with('#')).map(str::to_owned));
+static FLOOR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?mi)^[^#\n]*(requires[-_]python|python_requires|^python)\s*=").expect("a valid pattern")
+});
 
-    let mut versions = Vec::new();
-    for other in sources.paths {
-        // Any script may import this file.
-        if other.ends_with(".py") {
-            let script = (sources.read)(other).unwrap_or_default();
-            let launcher = script.lines().next().filter(|line| line.starts_with("#!")).unwrap_or_default();
-            versions.extend(launcher.trim_end().ends_with("python2").then_some(PYTHON_2));
-            versions.extend(is_for_a_board(&script).then_some(MICROPYTHON));
-            texts.push(launcher.to_owned());
-        } else if other.ends_with(".yml") || other.ends_with(".yaml") {
-            versions.extend(in_yaml(&(sources.read)(other).unwrap_or_default()));
-        }
+/// The versions that a setting, a container, a workflow or a script names.
+fn named_in(path: &str, text: &str) -> Vec<i64> {
+    // As in `python:3.9`, `python39`, `py39`, `Python :: 3.9` or `PYTHON_VERSION = ">=3.9"`, and in a list after that.
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        let key = r"(?:\b|_)(?:python|py|pypy)s?(?:[-_]?(?:ver(?:sion)?s?|requires))?";
+        let value = r#"(?:[ \t"'=:<>~^@\[{(,-]|\n *- )*[23](?:\.?\d\d?)?\b(?:\.[\d*]+)?"#;
+        Regex::new(&format!("(?i){key}((?:{value})+)")).expect("a valid pattern")
+    });
+    static VERSION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?:^|[^\d.])([23])(?:\.?(\d\d?))?\b").expect("a valid pattern"));
+    let name = path.rsplit('/').next().unwrap_or(path);
+    // A lock names the versions of other projects' files.
+    if name.contains("lock") || name.starts_with('.') && name.ends_with("ignore") {
+        return Vec::new();
     }
-    let found = texts.iter().flat_map(|text| VERSION.captures_iter(text));
-    versions.extend(found.map(|found| minor_version(&found)));
+    let lines =
+        text.lines().filter(|line| !is_a_remark(line) && !line.contains("://") && !has_a_marker(line));
+    let prefix = if name == ".python-version" { "python " } else { "" };
+    let text: String = lines.map(|line| format!("{prefix}{line}\n")).collect();
+    let settings = SETTING.captures_iter(&text).filter_map(|found| found.get(1));
+    let found = settings.flat_map(|setting| VERSION.captures_iter(setting.as_str()));
+    found
+        .filter_map(|found| match (&found[1], found.get(2)) {
+            ("2", _) => Some(PYTHON_2),
+            (_, minor) => minor?.as_str().parse().ok(),
+        })
+        .collect()
+}
+
+fn is_a_remark(line: &str) -> bool {
+    let line = line.trim_start();
+    line.starts_with('#') && !line.starts_with("#!") && !line.starts_with("# requires-python")
+}
+
+/// `tomli; python_version < "3.11"` says nothing of what the project runs on.
+fn has_a_marker(line: &str) -> bool {
+    line.contains("python_version") && line.contains([';', '<']) || line.contains("python_full_version")
+}
+
+fn named_in_python(tree: &Tree) -> Vec<i64> {
+    let is_for_a_board = tree
+        .imports()
+        .iter()
+        .any(|import| has_word("board machine micropython uasyncio utime", &import.module));
+    let top: Vec<&str> = tree.source.lines().take_while(|line| line.starts_with('#')).collect();
+    let is_packaging = ["setup.py", "noxfile.py"].iter().any(|name| tree.path.ends_with(name));
+    let text = if is_packaging { tree.source.clone() } else { top.join("\n") };
+    let mut versions = named_in(&tree.path, &text);
+    versions.extend(is_for_a_board.then_some(MICROPYTHON));
     versions
 }
 
-fn is_for_a_board(script: &str) -> bool {
-    static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?m)^(import|from) (board|machine|micropython|uasyncio|utime)\b")
+fn allows_for_python_2(tree: &Tree) -> bool {
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| {
+        let test = r"version_info(\[0\]|\.major)? *(== *2|[<>]=? *\(?[23](, ?0?)?\)?[^\w,. ]|== *3)";
+        Regex::new(&format!(r"{test}|\b(PY2|basestring|xrange|import six|from six)\b"))
             .expect("a valid pattern")
     });
-    IMPORT.is_match(script)
-}
-
-/// As in `python-version: ["3.9", "3.12"]`, a list below that key, or `image: python:3.9`.
-fn in_yaml(text: &str) -> Vec<i64> {
-    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?im)(python(-version)?s?|image|container|runtime):.*(\n *- *["']?\d.*)*"#;
-        Regex::new(pattern).expect("a valid pattern")
-    });
-    static VERSION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"[^\d.]([23])\.(\d+)").expect("a valid pattern"));
-    let settings = SETTING.find_iter(text).map(|setting| setting.as_str());
-    let of_python = settings.filter(|setting| setting.to_lowercase().contains("python"));
-    of_python.flat_map(|setting| VERSION.captures_iter(setting)).map(|found| minor_version(&found)).collect()
+    SIGN.is_match(&tree.source)
 }
 
 /// Before Python 3.10, brackets around several managers are an error, or make one tuple of them.
@@ -143,12 +141,46 @@ pub fn new_brackets_in_with(setting: Setting) -> Option<Remark> {
         tree.root().walk().filter(has_brackets).map(|node| node.line()).collect()
     };
     let new = lines(setting.new);
-    let is_unsafe = new.len() > lines(setting.old).len() && !setting.target.surely_has(10);
+    let is_unsafe = new.len() > lines(setting.old).len() && !setting.target.has(10);
     let description = "a `with` gets brackets, and the project may run on a Python before 3.10".to_owned();
     is_unsafe.then(|| Remark { line: new[0], description })
 }
 
-fn minor_version(found: &regex::Captures) -> i64 {
-    let minor = found.get(2).and_then(|minor| minor.as_str().parse().ok());
-    if &found[1] == "3" { minor.unwrap_or(0) } else { PYTHON_2 }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::toolchain::syntax::Sources;
+
+    fn oldest(files: &[(&str, &str)]) -> i64 {
+        let paths: Vec<String> = files.iter().map(|(path, _)| path.to_string()).collect();
+        let read = |path: &str| files.iter().find(|file| file.0 == path).map(|file| file.1.to_owned());
+        Repository::new(&Sources::new(&paths, &read)).oldest_python().0
+    }
+
+    #[test]
+    fn the_oldest_python_that_any_file_names_counts() {
+        let declared = ("pyproject.toml", "requires-python = \">=3.12\"\n");
+        for (other, minor) in [
+            (("api.Dockerfile", "FROM python:3.9-slim\n"), 9),
+            (("app.yaml", "runtime: python310\n"), 10),
+            (("ci.yml", "python-version: ['3.12', '3.7']\n"), 7),
+            (("ci.yml", "python:\n  - \"3.12\"\n  - \"3.7\"\n"), 7),
+            (("mise.toml", "python = \"3.9.*\"\n"), 9),
+            (("setup.py", "REQUIRES_PYTHON = '>=3.9.0'\n"), 9),
+            (("tox.ini", "envlist = py{312,39}\n"), 9),
+            (("cron.sh", "python2 job.py\n"), PYTHON_2),
+            (("run.sh", "python3 job.py # 2\n"), 12),
+            (("setup.cfg", "tomli; python_version < '3.11'\n"), 12),
+            (("compat.py", "import sys\nPY2 = sys.version_info[0] == 2\n"), 12),
+        ] {
+            assert_eq!(oldest(&[declared, other]), minor, "{other:?}");
+        }
+    }
+
+    #[test]
+    fn with_no_floor_the_code_shows_whether_it_runs_on_python_2() {
+        assert_eq!(oldest(&[("a.py", "import sys\nsys.version_info >= (3, 11)\n")]), OLDEST_IN_USE);
+        assert_eq!(oldest(&[("a.py", "import sys\nsys.version_info.major == 2\n")]), PYTHON_2);
+        assert_eq!(oldest(&[("a.py", "import sys\nif sys.version_info < (3,): pass\n")]), PYTHON_2);
+    }
 }

@@ -10,7 +10,10 @@ fn whole(code: &str) -> String {
 fn ask<T>(files: &[(&str, &str)], old: &str, new: &str, question: impl Fn(&Revision, &Sources) -> T) -> T {
     let before = whole(old);
     let after = whole(new);
-    let files = [files, &[("app.py", &after)]].concat();
+    let mut files = [files, &[("app.py", &after)]].concat();
+    if files.iter().all(|(path, _)| *path != "pyproject.toml") {
+        files.push(("pyproject.toml", "requires-python = \">=3.10\"\n"));
+    }
     let paths: Vec<String> = files.iter().map(|(path, _)| path.to_string()).collect();
     let read = |path: &str| files.iter().find(|(known, _)| *known == path).map(|(_, text)| text.to_string());
     question(&Revision { path: "app.py", before: &before, after: &after }, &Sources::new(&paths, &read))
@@ -361,12 +364,12 @@ fn only_what_is_the_same_for_every_value_is_exact() {
         (" return a == None", " return a is None"),
         (" return '%s' % (a,)", " return f'{a}'"),
         (" return a + 1", " return a + 2"),
-        // No Python is named, so only a test shows that it has this argument.
-        (" return zip(a, b)", " return zip(a, b, strict=False)"),
         ("x = 1", "import json\nx = 1"),
     ] {
         assert!(!compare(old, new).is_exact(), "{old:?} to {new:?}");
     }
+    let names_no_python = [("pyproject.toml", "")];
+    assert!(!compare_in(&names_no_python, " return zip(a, b)", " return zip(a, b, strict=False)").is_exact());
     let injects = [("other.py", "import builtins\nbuiltins.list = tuple\n")];
     assert!(!compare_in(&injects, " return list()", " return []").refusals.is_empty());
 }

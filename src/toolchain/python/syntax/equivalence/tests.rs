@@ -4,7 +4,6 @@ use serde::Deserialize;
 
 use super::super::PythonSyntax;
 use super::super::repository::Repository;
-use super::super::target::OldestPython;
 use super::super::tree::Tree;
 use super::*;
 use crate::base::process::Cmd;
@@ -24,7 +23,7 @@ fn proof(old: &str, new: &str, call: &str) -> Result<(), String> {
     let read = |path: &str| (path == "app.py").then(|| new.source.clone());
     let sources = Sources::new(&paths, &read);
     let repository = &Repository::new(&sources);
-    let setting = Setting { old: &old, new: &new, repository, target: OldestPython::of("app.py", &sources) };
+    let setting = Setting { old: &old, new: &new, repository, target: repository.oldest_python() };
     prove(old.root().children()[0], new.root().children()[0], setting)
 }
 

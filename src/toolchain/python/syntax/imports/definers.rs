@@ -3,7 +3,7 @@
 //! Such code touches nothing outside its module, and reads nothing that other code may change. Whatever is not
 //! listed here is taken to do more.
 
-use super::super::names::Import;
+use super::super::names::{Import, has_word};
 use super::super::repository::{Repository, libraries, modules};
 use super::super::tree::Node;
 
@@ -16,6 +16,10 @@ const DECORATORS: &str = "property staticmethod classmethod abc.abstractmethod c
     dataclasses.dataclass functools.cache functools.cached_property functools.lru_cache";
 
 const BASES: &str = "object Exception str int abc.ABC enum.Enum enum.IntEnum typing.NamedTuple typing.Protocol typing.TypedDict";
+
+/// The special names that do nothing until the class has an instance.
+const FOR_INSTANCES: &str = "__add__ __aenter__ __aexit__ __bool__ __call__ __contains__ __enter__ __eq__ __exit__ \
+    __getitem__ __hash__ __init__ __iter__ __len__ __lt__ __next__ __post_init__ __repr__ __setitem__ __slots__ __str__";
 
 /// With one of these, making a class or evaluating a hint runs the repository's code.
 const HOOKS: [&str; 9] = [
@@ -147,5 +151,10 @@ fn is_plain_class(class: Node, repository: &Repository, depth: usize) -> bool {
     };
     let bases = class.field("superclasses").map(|list| list.operands()).unwrap_or_default();
     let may_get_a_hook = HOOKS.iter().any(|hook| repository.rebinding(hook).is_some());
-    class.kind() == "class_definition" && !may_get_a_hook && bases.into_iter().all(is_plain_base)
+    let members = class.field("body").into_iter().flat_map(|body| body.walk()).filter(Node::is_bound_here);
+    let mut special = members.filter(|name| name.scope() == class && name.text().starts_with("__"));
+    class.kind() == "class_definition"
+        && special.all(|name| has_word(FOR_INSTANCES, name.text()))
+        && !may_get_a_hook
+        && bases.into_iter().all(is_plain_base)
 }

@@ -15,6 +15,8 @@ const EVERYWHERE: &str = "collections.Counter collections.defaultdict datetime.d
     datetime.timedelta datetime.timezone pathlib.Path time.sleep typing.Any typing.Callable typing.Dict \
     typing.Iterable typing.List typing.Optional typing.Set typing.Tuple typing.Union";
 
+const UNPICKLERS: &str = "_pickle cloudpickle dill joblib pickle shelve";
+
 impl Imports<'_> {
     pub(super) fn lost_load(&self, import: &Import) -> Option<String> {
         if modules::is_for_type_checkers(import.statement) {
@@ -125,14 +127,23 @@ impl Imports<'_> {
         Some(format!("{} uses {sign}, which may make it matter when a module is first loaded", sign.place()))
     }
 
-    /// A function that imports one of the repository's modules would now be the first to load it, at any moment.
+    /// An import further down, or stored data, would now be the first to load one of these modules, at any moment.
     fn is_loaded_late(&self, lost: &[Import]) -> Option<String> {
-        let own: Vec<String> =
-            lost.iter().filter(|module| self.is_own(module)).flat_map(|module| self.loads(module)).collect();
-        let mut imports = self.repository.program_trees().flat_map(|tree| tree.imports());
+        let repository = self.repository;
+        if repository.is_test_code(self.path) {
+            return None;
+        }
+        if let Some((module, path)) = repository.imported().find(|(module, _)| has_word(UNPICKLERS, module)) {
+            return Some(format!("{path} imports `{module}`, and stored objects may need it"));
+        }
+        let modules = lost.iter().filter(|import| self.is_own(import));
+        let modules: Vec<String> = modules.flat_map(|import| self.loads(import)).collect();
+        let mut imports = repository.program_trees().flat_map(|tree| tree.imports());
         let late = imports.find(|import| {
             import.statement.function().is_some()
-                && self.loads(import).iter().any(|module| own.contains(module))
+                && loading::with_all_they_run(&[import], repository)
+                    .iter()
+                    .any(|run| self.loads(run).iter().any(|module| modules.contains(module)))
         })?;
         Some(format!("{} would then load it later", late.statement.place()))
     }
@@ -158,14 +169,8 @@ impl Imports<'_> {
         let change = mentions.find(|mention| {
             mention.whole_reference().full_name().is_some_and(|name| is_search_path(&name))
         })?;
-        let has_namesake = repository.sources.paths.iter().any(|path| {
-            path.ends_with(".py")
-                && modules::parts(path)
-                    .last()
-                    .is_some_and(|name| libraries::is_standard(name) && *name != "__main__")
-        });
         let is_all_standard = lost.iter().all(|other| libraries::is_standard(&other.module));
-        (has_namesake || !is_all_standard)
+        (self.standard_namesake().is_some() || !is_all_standard)
             .then(|| format!("{} changes where modules are looked for", change.place()))
     }
 

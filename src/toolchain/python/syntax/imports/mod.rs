@@ -69,7 +69,7 @@ pub fn rewrite(old: &Tree, new: &Tree) -> Option<Rewrite> {
 pub fn hazards(old_tree: &Tree, new_tree: &Tree, repository: &Repository) -> Vec<String> {
     let path = &new_tree.path;
     let sources = repository.sources;
-    let target = OldestPython::of(path, sources);
+    let target = repository.oldest_python();
     let imports = Imports {
         path,
         old: old_tree.imports(),
@@ -159,6 +159,14 @@ impl Imports<'_> {
             || [module, top].iter().any(|name| modules::is_own(name, path, self.repository.sources))
     }
 
+    /// A file of the repository that has the name of a standard module.
+    fn standard_namesake(&self) -> Option<&String> {
+        self.repository.sources.paths.iter().find(|path| {
+            let name = modules::parts(path).pop().unwrap_or_default();
+            path.ends_with(".py") && libraries::is_standard(name) && name != "__main__"
+        })
+    }
+
     fn removal(&self, import: &Import) -> Option<String> {
         let name = import.name.text();
         let statement = import.statement;
@@ -174,7 +182,7 @@ impl Imports<'_> {
         let lost_name = if self.has_twin(import) { None } else { self.lost_name(import) };
         let may_be_the_test = import.member.is_none()
             || statement.function().is_some()
-            || self.new_tree.source.contains("__subclasses__");
+            || !self.loads_alone(import, &self.new).is_empty();
         if may_be_the_test
             && !self.has_twin(import)
             && self.is_own(import)
@@ -210,8 +218,9 @@ impl Imports<'_> {
             return Some(format!("`{module}` is now loaded here, and loading it may fail or have effects"));
         }
         if alone.iter().any(|module| !libraries::is_leaf(module))
-            && let Some(sign) =
-                self.repository.patched_library().or_else(|| self.repository.observer(&LOAD_ORDER))
+            && let Some(sign) = (self.repository.patched_library())
+                .or_else(|| self.repository.observer(&LOAD_ORDER))
+                .or_else(|| Some(format!("{} may hide a module that it needs", self.standard_namesake()?)))
         {
             return Some(format!("`{}` is now loaded here, and {sign}", import.module));
         }

@@ -52,7 +52,8 @@ pub fn user_of(module: &str, repository: &Repository) -> Option<String> {
             .iter()
             .copied()
             .chain(package.split('.'))
-            .flat_map(|own| repository.program_mentions(own));
+            .flat_map(|own| repository.mentions(own))
+            .filter(|name| !libraries::is_standard(package) || !repository.is_test_code(&name.tree.path));
         references.map(|name| name.whole_reference()).find(|value| {
             let is_it = |dotted: String| {
                 libraries::is_within(package, &dotted)

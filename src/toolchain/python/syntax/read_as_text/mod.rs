@@ -39,7 +39,7 @@ fn header(source: &str) -> Vec<&str> {
     // The kernel takes a line's end for part of its command, so that is compared too.
     let lines = source.split('\n');
     let launcher = lines.clone().take(1).filter(|line| line.starts_with("#!"));
-    let encoding = lines.clone().take(2).filter(|line| line.contains("coding"));
+    let encoding = lines.clone().take(2).filter(|line| line.contains("coding")).take(1);
     let top = lines.clone().take_while(|line| line.starts_with('#') || line.trim().is_empty());
     let is_prose = |line: &&str| line.starts_with("# ") && !line.contains([':', '<', '@', '=']);
     let mut is_in_block = false;

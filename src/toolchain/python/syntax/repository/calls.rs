@@ -128,15 +128,15 @@ impl Repository<'_> {
         values.nth(position).map_or(Argument::Omitted, Argument::Given)
     }
 
-    /// Whether this code mentions the name, or a function of the product that leads to it.
-    pub fn may_reach(&self, code: &[Node], name: &str) -> bool {
-        let mut leading = vec![name];
+    /// Whether this code mentions the function, or a function of the product that leads to it.
+    pub fn may_reach(&self, code: &[Node], function: Node) -> bool {
+        let mut leading = names_of(function);
         let mut done = 0;
         while let Some(&reached) = leading.get(done) {
             let uses = self.product_mentions(reached).filter(|mention| !mention.is_bound_here());
-            for user in uses.filter_map(|mention| mention.function()?.field("name")) {
-                if !leading.contains(&user.text()) {
-                    leading.push(user.text());
+            for name in uses.flat_map(|mention| names_of(mention.function().unwrap_or(mention))) {
+                if !leading.contains(&name) {
+                    leading.push(name);
                 }
             }
             done += 1;
@@ -178,6 +178,18 @@ impl Repository<'_> {
             }
         }
         handlers
+    }
+}
+
+/// What may start this code: its function's name, the variable that it is put in, or for `__init__` its class.
+fn names_of(code: Node<'_>) -> Vec<&str> {
+    let own = code.field("name").or_else(|| code.statement().operands().first()?.field("left"));
+    let own = own.map(|name| name.field("attribute").unwrap_or(name).text());
+    let class =
+        code.ancestors().find_map(|outer| outer.field("name").filter(|_| outer.kind() == "class_definition"));
+    match (own, class) {
+        (Some(own), Some(class)) if own.starts_with("__") => vec![own, class.text(), "cls", "type"],
+        _ => Vec::from_iter(own),
     }
 }
 

@@ -22,6 +22,7 @@ pub use self::index::may_name_code;
 pub use self::readers::is_never_evaluated;
 pub use self::types::{Evidence, Types};
 use super::names::has_word;
+use super::target::OldestPython;
 use super::tree::{Node, Tree};
 use crate::toolchain::syntax::Sources;
 
@@ -37,6 +38,10 @@ impl<'s> Repository<'s> {
     /// Built when it is first needed, since most rewrites ask nothing.
     fn index(&self) -> &Index {
         self.sources.index(Index::build)
+    }
+
+    pub fn oldest_python(&self) -> OldestPython {
+        *self.index().oldest_python.get_or_init(|| OldestPython::of(self))
     }
 
     pub fn trees(&self) -> &[Tree] {
@@ -113,6 +118,15 @@ impl<'s> Repository<'s> {
                 || is_assigned_attribute(*mention) && !is_own_attribute
                 || is_patched_by_name(*mention)
         })
+    }
+
+    /// The same, or where a test puts a mock in its place. That test may check less if the name is used differently.
+    pub fn replacement_of(&self, name: &str) -> Option<Node<'_>> {
+        self.rebinding(name).or_else(|| self.mentions(name).find(|mention| is_patched_by_name(*mention)))
+    }
+
+    pub fn test_trees(&self) -> impl Iterator<Item = &Tree> {
+        self.trees().iter().filter(|tree| self.is_test_code(&tree.path))
     }
 
     pub fn may_be_rebound(&self, name: &str) -> bool {

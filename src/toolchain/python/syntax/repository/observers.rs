@@ -10,6 +10,8 @@ pub struct Observer {
     pub may: &'static str,
     /// The product uses one of these names.
     names: &'static str,
+    /// A test uses one of these. It would still pass after the change, and might check less.
+    in_tests: &'static str,
     hidden_by: Cover,
 }
 
@@ -24,7 +26,7 @@ enum Cover {
 }
 
 const fn in_plain_python(may: &'static str, names: &'static str) -> Observer {
-    Observer { may, names, hidden_by: Cover::Unusual }
+    Observer { may, names, in_tests: "", hidden_by: Cover::Unusual }
 }
 
 pub const SPECIAL_METHODS: Observer = in_plain_python("bring values that act unlike the built-in ones", "");
@@ -43,15 +45,24 @@ pub const END_OF_ITERATION: Observer = in_plain_python(
 
 pub const SENT_VALUES: Observer = in_plain_python("send a value into a generator", "send throw");
 
-pub const DEFINITIONS: Observer =
-    in_plain_python("read docstrings, hints or defaults as the program runs", "");
+pub const DEFINITIONS: Observer = Observer {
+    may: "read docstrings, hints or defaults as the program runs",
+    names: "",
+    in_tests: "__annotations__ __defaults__ __doc__ doctest get_type_hints help inspect pydoc",
+    hidden_by: Cover::Unusual,
+};
 
-pub const FRAMES: Observer =
-    Observer { may: "read variables from outside their scope", names: "", hidden_by: Cover::Reflection };
+pub const FRAMES: Observer = Observer {
+    may: "read variables from outside their scope",
+    names: "",
+    in_tests: "",
+    hidden_by: Cover::Reflection,
+};
 
 pub const LOAD_ORDER: Observer = Observer {
     may: "make it matter when a module is first loaded",
-    names: "chdir chroot _thread register_at_fork setuid",
+    names: "_thread addaudithook chdir chroot fchdir register_at_fork seteuid setresuid setreuid setrlimit setuid",
+    in_tests: "__subclasses__",
     hidden_by: Cover::Reflection,
 };
 
@@ -59,11 +70,16 @@ pub const CAUSES: Observer = Observer {
     may: "act on the cause of an exception",
     names: "__cause__ __suppress_context__ format_exc format_exception TracebackException retry_if_exception_cause_type \
  contextmanager asynccontextmanager",
+    in_tests: "__cause__ __suppress_context__",
     hidden_by: Cover::ComputedAccess,
 };
 
-pub const EXPORT_ORDER: Observer =
-    Observer { may: "depend on the order of `__all__`", names: "__all__", hidden_by: Cover::Reflection };
+pub const EXPORT_ORDER: Observer = Observer {
+    may: "depend on the order of `__all__`",
+    names: "__all__",
+    in_tests: "__all__",
+    hidden_by: Cover::Reflection,
+};
 
 impl Repository<'_> {
     /// The first sign of such code, as a sentence.
@@ -72,6 +88,13 @@ impl Repository<'_> {
     }
 
     fn sign_of(&self, observer: &Observer) -> Option<String> {
+        for name in words(observer.in_tests) {
+            let is_in_a_test =
+                |mention: &Node| self.is_test_code(&mention.tree.path) && is_use(*mention, name);
+            if let Some(mention) = self.mentions(name).find(is_in_a_test) {
+                return Some(format!("{} uses `{name}`", mention.place()));
+            }
+        }
         for name in words(observer.names) {
             if let Some(mention) = self.product_mentions(name).find(|mention| is_use(*mention, name)) {
                 return Some(format!("{} uses `{name}`", mention.place()));
@@ -97,7 +120,11 @@ impl Repository<'_> {
 fn is_use(mention: Node, name: &str) -> bool {
     let whole = mention.whole_reference();
     match name {
-        "__all__" => !whole.is_bound_here(),
+        "__all__" => {
+            let is_unordered =
+                whole.ancestors().nth(2).is_some_and(|call| call.calls(&["len", "set", "sorted"]));
+            !whole.is_bound_here() && !is_unordered
+        }
         "next" => {
             let arguments = whole.parent().and_then(|call| call.field("arguments"));
             mention.is_variable() && arguments.is_none_or(|list| list.operands().len() < 2)

@@ -20,7 +20,7 @@ const DECORATORS: [&str; 5] =
 
 /// Members of plain modules that are not plain themselves.
 const EXCEPTED_MEMBERS: &str = "get_type_hints get_args get_origin NamedTuple TypedDict Protocol DefaultDict Counter \
-    ForwardRef config handlers";
+    ForwardRef FileType config handlers";
 
 impl Repository<'_> {
     /// The first thing in the product that is not plain Python, as a sentence.
@@ -36,6 +36,20 @@ impl Repository<'_> {
             self.program_trees().find_map(in_tree).or_else(|| self.computed_write())
         };
         self.index().unusual.get_or_init(find).clone()
+    }
+
+    /// The same for the tests, which may also use their framework.
+    pub fn unusual_in_tests(&self) -> Option<String> {
+        self.test_trees().find_map(|tree| self.unusual_in(tree))
+    }
+
+    fn is_test_tool(&self, code: Node, name: &str) -> bool {
+        const TOOLS: &str =
+            "pytest.fixture pytest.mark pytest.param pytest.raises unittest.TestCase unittest.main";
+        self.is_test_code(&code.tree.path)
+            && TOOLS
+                .split(' ')
+                .any(|tool| libraries::is_within(name, tool) || libraries::is_within(tool, name))
     }
 
     fn unusual_in(&self, tree: &Tree) -> Option<String> {
@@ -70,7 +84,9 @@ impl Repository<'_> {
             });
             return is_there && (import.module.starts_with('.') || !libraries::is_standard(&module));
         }
-        is_plain_member(&name) || libraries::has_plain_member(&name)
+        is_plain_member(&name)
+            || libraries::has_plain_member(&name)
+            || self.is_test_tool(import.statement, &name)
     }
 
     fn is_plain(&self, node: Node) -> bool {
@@ -84,7 +100,7 @@ impl Repository<'_> {
                 let value = node.operands().pop();
                 let name =
                     value.and_then(|value| self.outside_name(value.field("function").unwrap_or(value)));
-                name.is_some_and(|name| DECORATORS.contains(&name.as_str()))
+                name.is_some_and(|name| DECORATORS.contains(&name.as_str()) || self.is_test_tool(node, &name))
             }
             // Such a generator runs code when it is dropped.
             "yield" => {
@@ -98,7 +114,8 @@ impl Repository<'_> {
             "function_definition" => is_defined_once(node),
             // It may be a template that reaches into a value, or a program for another process.
             "string_content" if !node.statement().is_docstring() => {
-                !has_word(node.text(), "import") && words(node.text()).all(is_passive)
+                let is_test_data = self.is_test_code(&node.tree.path);
+                !has_word(node.text(), "import") && (is_test_data || words(node.text()).all(is_passive))
             }
             // The parts of `f"{x=}"` are not in the tree.
             "interpolation" => node.token().is_none(),
@@ -140,6 +157,7 @@ impl Repository<'_> {
             return owner.lookup(owner.text()).iter().all(is_an_instance);
         }
         match self.outside_name(attribute) {
+            Some(name) if self.is_test_tool(attribute, &name) => true,
             Some(name) => {
                 is_plain_member(&name) || attribute.role() == "object" && libraries::has_plain_member(&name)
             }
@@ -148,7 +166,9 @@ impl Repository<'_> {
     }
 
     fn is_plain_base(&self, base: Node) -> bool {
-        let is_built_in = |name: String| name == "object" || name == "Exception" || is_exception(&name);
+        let is_built_in = |name: String| {
+            name == "object" || name == "Exception" || is_exception(&name) || self.is_test_tool(base, &name)
+        };
         self.defined_as(base).is_some_and(|own| own.kind() == "class_definition")
             || self.outside_name(base).is_some_and(is_built_in)
     }

@@ -114,7 +114,12 @@ impl Repository<'_> {
         let mut passed =
             self.modules_passed_on().into_iter().filter(|(_, name)| modules::may_be(name, &tree.path));
         let star = tree.root().lookup("*");
-        let sign = own.chain(star).chain(anywhere).next().or_else(|| Some(passed.next()?.0))?;
+        // A writer needs a module to write to.
+        let has_modules = self.reflection().is_some() || !self.modules_passed_on().is_empty();
+        let writers = words("setattr vars __dict__ exec").flat_map(|name| self.program_mentions(name));
+        let writers = writers.filter(|writer| has_modules && may_write_to_a_module(*writer));
+        let sign =
+            own.chain(star).chain(anywhere).chain(writers).next().or_else(|| Some(passed.next()?.0))?;
         Some(format!("{} may replace built-in names through {sign}", sign.place()))
     }
 
@@ -186,6 +191,14 @@ impl Repository<'_> {
         }
         passed
     }
+}
+
+/// Whether this `setattr`, `vars`, `__dict__` or `exec` is aimed at anything but its own instance or class.
+fn may_write_to_a_module(writer: Node) -> bool {
+    let whole = writer.whole_reference();
+    let first_argument = || whole.parent()?.field("arguments")?.operands().first().copied();
+    let target = if writer.text() == "__dict__" { whole.field("object") } else { first_argument() };
+    target.is_some_and(|target| !matches!(target.text(), "self" | "cls"))
 }
 
 fn tested_name(table: Node) -> Option<String> {

@@ -37,7 +37,8 @@ const PASSED_AS_DICT: &[Need] = &[PassedAs("_D", Types::DICT)];
 const SIZED: &[Need] = &[PassedAs("_A", Types::COLLECTION)];
 const LIST_FIRST: &[Need] = &[PassedAs("_A", Types::LIST), Pure("_ITEMS")];
 const TUPLE_FIRST: &[Need] = &[PassedAs("_A", Types::TUPLE), Pure("_ITEMS")];
-const SAME_END: Need = Either(&Pure(NEW), &Unobserved(&END_OF_ITERATION));
+const SAME_END_AND_CALLER: &[Need] =
+    &[Either(&Pure(NEW), &Unobserved(&END_OF_ITERATION)), Either(&Pure(NEW), &Unobserved(&CALLERS))];
 
 #[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
@@ -75,6 +76,8 @@ pub(super) const RULES: &[Rule] = &[
         form("not not _A", "_A").when(|fit| fit.old[0].is_condition()),
     ]},
     Rule { name: "mirrored-operands", reason: "the comparison is the same from either side", forms: &[
+        form("_A == _B", "_B == _A").when(shapes::has_a_deferring_side).anywhere(),
+        form("_A != _B", "_B != _A").when(shapes::has_a_deferring_side).anywhere(),
         form("_A == _B", "_B == _A").needs(MIRRORS),
         form("_A != _B", "_B != _A").needs(MIRRORS),
         form("_A < _B", "_B > _A").when(shapes::has_a_constant_side).needs(MIRRORS),
@@ -194,9 +197,9 @@ pub(super) const RULES: &[Rule] = &[
         matched_by(shapes::dict_literal).exact(),
     ]},
     Rule { name: "comprehension", reason: "the same items are collected in the same order", forms: &[
-        form("list(_E for _LOOPS in _)", "[_E for _LOOPS in _]").needs(&[SAME_END]),
-        form("set(_E for _LOOPS in _)", "{_E for _LOOPS in _}").needs(&[SAME_END]),
-        form("dict((_K, _V) for _LOOPS in _)", "{_K: _V for _LOOPS in _}").needs(&[SAME_END]),
+        form("list(_E for _LOOPS in _)", "[_E for _LOOPS in _]").needs(SAME_END_AND_CALLER),
+        form("set(_E for _LOOPS in _)", "{_E for _LOOPS in _}").needs(SAME_END_AND_CALLER),
+        form("dict((_K, _V) for _LOOPS in _)", "{_K: _V for _LOOPS in _}").needs(SAME_END_AND_CALLER),
         // A value that cannot be hashed now stops the loop at once.
         form("set([_E for _LOOPS in _])", "{_E for _LOOPS in _}").needs(&[Pure(NEW)]),
         form("dict([(_K, _V) for _LOOPS in _])", "{_K: _V for _LOOPS in _}").needs(&[Pure(NEW)]),
@@ -211,6 +214,6 @@ pub(super) const RULES: &[Rule] = &[
         form("_F([_E for _LOOPS in _])", "_F(_E for _LOOPS in _)").when(shapes::walks_its_argument)
             .needs(&[Inert("_E"), Inert("_LOOPS")]),
         form("list(map(lambda _X: _E, _I))", "[_E for _X in _I]").when(shapes::captures_nothing)
-            .needs(&[SAME_END]).and_mutants(),
+            .needs(SAME_END_AND_CALLER).and_mutants(),
     ]},
 ];

@@ -118,12 +118,6 @@ impl Form {
     const fn exact(self) -> Self {
         Self { reach: Reach::Exact, ..self }
     }
-
-    /// Where a project names no Python, only its tests show that a newer spelling works.
-    fn is_exact_for(&self, target: OldestPython) -> bool {
-        let is_unsure = |need: &Need| matches!(*need, Need::Python(minor) if !target.surely_has(minor));
-        self.reach == Reach::Exact && !self.needs.iter().any(is_unsure)
-    }
 }
 
 /// The names under which a precondition finds the whole of the old and of the new code.
@@ -231,7 +225,7 @@ fn recognise<'t>(
             match preconditions::first_unmet(form, &fit) {
                 Some(why) => refused = Some(known(Proof::Refused(why))),
                 None if form.needs_mutants => return Some(known(Proof::Mutants)),
-                None if form.is_exact_for(setting.target) => return Some(known(Proof::Exact)),
+                None if form.reach == Reach::Exact => return Some(known(Proof::Exact)),
                 None => return Some(known(Proof::Preconditions)),
             }
         }

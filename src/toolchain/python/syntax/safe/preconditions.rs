@@ -66,19 +66,23 @@ pub(super) enum Need {
 
 /// Why the first of these that fails does so.
 pub(super) fn first_unmet(form: &Form, fit: &Fit) -> Option<String> {
-    // A test's values are all there when it runs, so the suite shows any difference.
-    let needs_plain_python = form.reach == Reach::Plain && !is_a_test(fit);
-    let unusual = || fit.setting.repository.observer(&SPECIAL_METHODS).filter(|_| needs_plain_python);
+    let repository = fit.setting.repository;
+    let unusual = || {
+        let in_tests =
+            || repository.unusual_in_tests().filter(|_| repository.is_test_code(&fit.setting.new.path));
+        (form.reach == Reach::Plain).then(|| repository.observer(&SPECIAL_METHODS).or_else(in_tests))?
+    };
     let unmet = form.needs.iter().find_map(|need| unmet(need, fit));
-    unmet.or_else(|| replaced_name(fit)).or_else(unusual).or_else(|| other_compiler(fit))
+    unmet.or_else(|| replaced_name(fit)).or_else(unusual).or_else(|| reader_of_code(fit))
 }
 
-/// These compile a function again, and each accepts a Python of its own.
-fn other_compiler(fit: &Fit) -> Option<String> {
-    const COMPILERS: &str = "autograph cython jit njit numba pythran taichi triton";
-    let mut mentions = words(COMPILERS).flat_map(|name| fit.setting.repository.program_mentions(name));
+/// These compile a function again, each in a Python of its own, or take its bytecode apart.
+fn reader_of_code(fit: &Fit) -> Option<String> {
+    const READERS: &str = "autograph co_cellvars co_code co_consts co_freevars co_names co_varnames cython dis \
+        getclosurevars jit njit numba pony pythran taichi triton";
+    let mut mentions = words(READERS).flat_map(|name| fit.setting.repository.program_mentions(name));
     let sign = mentions.find(|mention| !mention.is_variable())?;
-    Some(format!("{} uses {sign}, whose compiler may not know the new spelling", sign.place()))
+    Some(format!("{} uses {sign}, which may go by the spelling of the code", sign.place()))
 }
 
 fn unmet(need: &Need, fit: &Fit) -> Option<String> {
@@ -90,7 +94,6 @@ fn unmet(need: &Need, fit: &Fit) -> Option<String> {
 
         Need::Is(name, types) => first(name, &|value| wrong_type(fit, value, types, Evidence::Declared)),
         Need::PassedAs(name, types) => first(name, &|value| wrong_type(fit, value, types, Evidence::Calls)),
-        Need::Ordinary(_) if is_a_test(fit) => None,
         Need::Ordinary(name) => first(name, &|value| {
             let is_built_in = repository.is(value, Types::SCALAR, Evidence::Declared);
             let sign = if is_built_in { None } else { repository.observer(&SPECIAL_METHODS) };
@@ -112,7 +115,6 @@ fn unmet(need: &Need, fit: &Fit) -> Option<String> {
         }),
         Need::OnlyCalled(name) => first(name, &|node| repository.escape_of(node.parent()?)),
         Need::OnlyInHints(name) => first(name, &|part| use_outside_hints(fit, part)),
-        Need::Disposable(_) | Need::MayShareAName(_) if is_a_test(fit) => None,
         Need::Disposable(name) => first(name, &|value| {
             (!is_disposable(value, repository)).then(|| {
                 format!("{value} may be a file, a lock or the like, which lasts only while it is held")
@@ -161,7 +163,7 @@ fn unmet(need: &Need, fit: &Fit) -> Option<String> {
         Need::NotRecursive => {
             let function = fit.old[0].function()?.field("name")?;
             let why = || format!("{function} may call itself, and would fill the stack sooner");
-            repository.may_reach(fit.old, function.text()).then(why)
+            repository.may_reach(fit.old, function.parent()?).then(why)
         }
         Need::NoWalkedStar => {
             let star = repository.product_nodes().find(|node| node.kind() == "wildcard_import")?;
@@ -182,36 +184,6 @@ fn unmet(need: &Need, fit: &Fit) -> Option<String> {
 fn is_disposable(value: Node, repository: &Repository) -> bool {
     let is_empty = value.calls(&["list", "dict", "set"]) && repository.effect(value) == Effect::Inert;
     value.is_constant() || is_empty || repository.is(value, Types::SCALAR, Evidence::Declared)
-}
-
-fn is_a_test(fit: &Fit) -> bool {
-    let mut around = fit
-        .old
-        .iter()
-        .take(1)
-        .flat_map(Node::ancestors)
-        .filter(|ancestor| ancestor.kind() == "function_definition");
-    around.any(|function| function.field("name").is_some_and(|name| name.text().starts_with("test")))
-        && fit.setting.repository.is_test_code(&fit.setting.new.path)
-        && !may_test_the_difference(fit)
-}
-
-/// Such a test would still pass after the rewrite, and check less.
-fn may_test_the_difference(fit: &Fit) -> bool {
-    let product_has =
-        |names| words(names).any(|name| fit.setting.repository.product_mentions(name).next().is_some());
-    // With its sides swapped, a comparison still reaches the same method.
-    let operators = |side: &[Node]| -> Vec<String> {
-        let comparisons =
-            side.iter().flat_map(Node::walk).filter(|part| part.kind() == "comparison_operator");
-        let signs =
-            comparisons.flat_map(|comparison| comparison.all_children()).filter(|part| !part.is_named());
-        signs.map(|sign| sign.text().to_owned()).collect()
-    };
-    let has_assignment = fit.old.iter().flat_map(Node::walk).any(|part| part.kind() == "assignment");
-    operators(fit.old) != operators(fit.new)
-        && product_has("__eq__ __ne__ __lt__ __le__ __gt__ __ge__ __contains__")
-        || has_assignment && product_has("weakref __del__")
 }
 
 fn wrong_type(fit: &Fit, value: Node, types: Types, evidence: Evidence) -> Option<String> {
@@ -264,11 +236,6 @@ fn changed_by_a_later_one(fit: &Fit, values: &[Node]) -> Option<String> {
     }
     let earlier = all_but_last.iter().find(can_change)?;
     let later: Vec<&Node> = values.iter().skip_while(|value| *value != earlier).skip(1).collect();
-    let is_only_lookups =
-        |value: &Node| value.walk().all(|part| matches!(part.kind(), "attribute" | "identifier"));
-    if is_a_test(fit) && later.iter().all(|value| is_only_lookups(value)) {
-        return None;
-    }
     if let Some(effect) = later.iter().find(|value| repository.effect(***value) > Effect::Pure) {
         return Some(format!(
             "evaluating {effect} may change {earlier}, which is now formatted at another moment"
@@ -343,7 +310,7 @@ fn replaced_name(fit: &Fit) -> Option<String> {
         {
             return Some(format!("{path} may hide {reference} in its package"));
         }
-        let patch = repository.rebinding(last).or_else(|| repository.rebinding(first));
+        let patch = [last, first].into_iter().find_map(|name| repository.replacement_of(name));
         let by_name = patch.map(|patch| format!("{} may replace {reference}", patch.place()));
         by_name.or_else(|| repository.injection_into(reference.tree))
     })

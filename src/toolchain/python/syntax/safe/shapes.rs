@@ -31,6 +31,18 @@ pub(super) fn has_a_constant_side(fit: &Fit) -> bool {
     fit.get("_A").is_constant() || fit.get("_B").is_constant()
 }
 
+/// Such a literal leaves the answer to the other side, wherever it stands. A float or a bool answers for any int, and
+/// a set or a dict with items looks them up by its own rules.
+pub(super) fn has_a_deferring_side(fit: &Fit) -> bool {
+    let defers = |part: Node| match part.kind() {
+        "float" | "true" | "false" | "set" | "pair" => false,
+        "integer" => !part.text().ends_with(['j', 'J']),
+        "string_start" => !part.text().contains(['b', 'B']),
+        _ => true,
+    };
+    [fit.get("_A"), fit.get("_B")].iter().any(|side| side.is_constant() && side.walk().all(defers))
+}
+
 /// As a value, `a or b` asks a true `a` for its truth once more than as a test.
 pub(super) fn is_one_test(fit: &Fit) -> bool {
     fit.get("_A").walk().all(|part| part.kind() != "boolean_operator")
@@ -186,13 +198,16 @@ pub(super) fn file_used_once<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<C
     let always_runs = super::super::probes::anchor(opened) == old
         && !opened.ancestors().any(|ancestor| ancestor.is_comprehension());
     // Whatever else the statement does would now happen with the file still open.
-    let is_last = user.ancestors().skip(1).take_while(|outer| *outer != old).all(|outer| {
-        let is_text_method = outer
-            .field("function")
-            .is_none_or(|callee| callee.kind() == "attribute" && callee.contains(user));
-        outer.kind() == "assignment" && outer.field("left").is_some_and(|left| left.kind() == "identifier")
-            || outer.kind() != "assignment" && method.starts_with("read") && is_text_method
-    });
+    let is_last =
+        user.ancestors().skip(1).take_while(|outer| *outer != old).all(|outer| match outer.kind() {
+            "assignment" => outer.field("left").is_some_and(|left| left.kind() == "identifier"),
+            "attribute" => method.starts_with("read"),
+            "call" => {
+                let arguments = outer.field("arguments").map(|list| list.operands()).unwrap_or_default();
+                arguments.iter().all(Node::is_constant)
+            }
+            _ => false,
+        });
     if !is_used_up || !always_runs || !is_last {
         return None;
     }

@@ -50,6 +50,6 @@ fn a_spelling_that_an_older_supported_python_lacks_is_not_safe() {
 fn a_recent_spelling_needs_a_project_that_names_its_python() {
     let text = |zone| format!("import datetime\ndef f(): return datetime.{zone}");
     let is_safe = |files| is_known(&compare_in(files, &text("timezone.utc"), &text("UTC")));
-    assert!(!is_safe(&[]));
+    assert!(!is_safe(&[("pyproject.toml", "")]));
     assert!(is_safe(&[("pyproject.toml", "[project]\nrequires-python = \">=3.11\"\n")]));
 }

@@ -16,7 +16,6 @@ use super::probes::{HELPERS, NEIGHBOURS, TWINS};
 use super::repository::{Argument, Evidence, Repository, Types};
 use super::safe::Setting;
 use super::standalone::{self, Standalone};
-use super::target::OldestPython;
 use super::tree::{Hunk, Node, Tree};
 use super::{mutants, twins};
 use crate::base::process::Cmd;
@@ -57,7 +56,7 @@ pub fn plan(
     let parse = |source| Tree::of_file(file.path, source).map_err(|error| error.to_string());
     let (old, new) = (parse(file.before)?, parse(file.after)?);
     let repository = &Repository::new(sources);
-    let setting = Setting { old: &old, new: &new, repository, target: OldestPython::of(file.path, sources) };
+    let setting = Setting { old: &old, new: &new, repository, target: repository.oldest_python() };
     let hunks = &Diff::between(old.root(), new.root(), setting).hunks;
 
     let outside =
