@@ -98,7 +98,7 @@ pub fn beside(file: &str, relative: &str) -> Option<String> {
     parts.pop();
     for part in relative.split(['/', '\\']) {
         match part {
-            "." => {}
+            "" | "." => {}
             ".." => drop(parts.pop()?),
             name => parts.push(name),
         }
@@ -109,6 +109,14 @@ pub fn beside(file: &str, relative: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_relative_path_is_resolved_from_a_file_or_a_folder() {
+        assert_eq!(beside("a/b/c.txt", "..\\d//./e").unwrap(), "a/d/e");
+        assert_eq!(beside("a/", "b").unwrap(), "a/b");
+        assert_eq!(beside("", "b").unwrap(), "b");
+        assert_eq!(beside("a.txt", "../b"), None);
+    }
 
     #[test]
     fn each_file_has_one_owner_where_two_languages_share_folders() {

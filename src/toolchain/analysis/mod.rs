@@ -3,5 +3,7 @@
 pub mod diff;
 pub mod mutants;
 pub mod pattern;
+pub mod scripts;
 pub mod slips;
 pub mod tree;
+pub mod words;

@@ -4,6 +4,7 @@ use toml::{Table, Value};
 
 use super::project::{lookup, read_toml};
 use crate::toolchain::ProjectContext;
+use crate::toolchain::folder::beside;
 use crate::work::Diagnostic;
 
 /// Without the rules on ambiguous characters, and those on `noqa`, which would judge it by these rules alone.
@@ -24,7 +25,7 @@ pub fn ignores(context: &ProjectContext, folder: &str, settings: &Table, rule: &
             return true;
         }
         let Some(parent) = settings.get("extend").and_then(Value::as_str) else { break };
-        let Some(path) = resolve(&folder, parent) else { break };
+        let Some(path) = beside(&folder, parent) else { break };
         let whole = read_toml(context, &path).unwrap_or_default();
         settings = lookup(&whole, "tool.ruff").and_then(Value::as_table).unwrap_or(&whole).clone();
         folder = path[..path.rfind('/').map_or(0, |at| at + 1)].to_owned();
@@ -41,19 +42,6 @@ pub fn doubts_unselected_noqa(diagnostic: &Diagnostic) -> bool {
 fn selects(selector: &str, rule: &str) -> bool {
     let family = |code: &str| code.trim_end_matches(|c: char| c.is_ascii_digit()).len();
     selector == "ALL" || rule.starts_with(selector) && family(selector) == family(rule)
-}
-
-/// `None` for a path that leaves the repository.
-fn resolve(folder: &str, relative: &str) -> Option<String> {
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(relative.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            name => parts.push(name),
-        }
-    }
-    Some(parts.join("/"))
 }
 
 #[cfg(test)]

@@ -51,6 +51,12 @@ pub fn with_the_moved_packages(case: &Case, report: &mut GateReport, tests: Test
 /// A package may hold an install script that its registry does not list. Call it with the change installed.
 fn add_unlisted_scripts(locks: &Locks, old: &BTreeSet<(String, String)>, report: &mut GateReport) {
     for (name, script) in locks.registry.install_scripts().difference(old) {
+        let is_reported = |(blamed, check): &(String, CheckResult)| {
+            blamed == name && check.name == "scripts" && check.verdict < Verdict::Merge
+        };
+        if report.blame.iter().any(is_reported) {
+            continue;
+        }
         let detail = text::one_line(&format!("{name} has a new install script: {script}"), 200);
         let check = CheckResult::new("scripts", Verdict::Draft, detail);
         report.blame.extend([(name.clone(), check.clone())]);

@@ -12,6 +12,7 @@ mod mutants;
 mod names;
 mod pattern;
 mod probes;
+mod read_as_text;
 mod repository;
 mod safe;
 #[cfg(test)]
@@ -42,7 +43,7 @@ impl Syntax for JavaScriptSyntax {
     }
 
     fn compare(&self, file: &Revision, sources: &Sources) -> Result<Difference, Unreadable> {
-        difference(file, sources, whole_file::reader_of_text)
+        difference(file, sources, read_as_text::refusal)
     }
 
     fn compare_reprints(&self, file: &Revision, sources: &Sources) -> Result<Difference, Unreadable> {
@@ -92,6 +93,7 @@ fn difference(
     rewrites.extend(imports::rewrite(&old, &new));
     let mut objections = Vec::from_iter(refusal_by_readers(setting));
     objections.extend(whole_file::too_new_layout(setting));
+    objections.extend(whole_file::page_that_loads_it(setting).filter(|_| !rewrites.is_empty()));
     match whole_file::changed_types(setting) {
         Some(Ok(rewrite)) => rewrites.push(rewrite),
         Some(Err(why)) => objections.push(why),

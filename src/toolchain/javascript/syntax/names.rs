@@ -37,7 +37,7 @@ impl Tree {
     }
 
     /// Whether it loads or exports unconditionally, which a script in a page cannot.
-    fn is_commonjs(&self) -> bool {
+    pub fn is_commonjs(&self) -> bool {
         let is_unconditional = |outer: Node| {
             outer.kind().ends_with("_declaration") && !outer.is_compound()
                 || matches!(outer.kind(), "program" | "expression_statement" | "variable_declarator")

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::tree::Node;
+use crate::toolchain::analysis::words::has_word;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Type {
@@ -23,6 +24,9 @@ pub enum Evidence {
 
 /// How many variables are followed to their values.
 const MOST_STEPS: usize = 8;
+
+const MATH: &str =
+    "abs atan2 cbrt ceil cos exp floor hypot log log10 log2 max min pow random round sign sin sqrt tan trunc";
 
 const GIVE_A_STRING: &str = "charAt join padEnd padStart repeat replace replaceAll substr substring toFixed \
     toISOString toLowerCase toString toUpperCase trim trimEnd trimStart";
@@ -91,7 +95,7 @@ fn result_of(callee: Node, evidence: Evidence) -> Option<Type> {
         Some("Number" | "parseInt" | "parseFloat" | "Date.now") => return Some(Type::Number),
         Some("Boolean" | "Array.isArray") => return Some(Type::Boolean),
         Some("JSON.stringify") => return Some(Type::Primitive),
-        Some(name) if name.starts_with("Math.") && name.matches('.').count() == 1 => {
+        Some(name) if name.strip_prefix("Math.").is_some_and(|function| has_word(MATH, function)) => {
             return Some(Type::Number);
         }
         _ if evidence == Evidence::Certain => return None,

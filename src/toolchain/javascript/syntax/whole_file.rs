@@ -1,4 +1,4 @@
-//! What no single rewrite shows: changes to types, to what makes the file a module, and to text that programs read.
+//! What no single rewrite shows: changes to types, and to how the file is loaded.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -48,6 +48,13 @@ fn why_types_matter(Setting { old, new, repository }: Setting) -> Option<String>
     if [".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| new.path.ends_with(ending)) {
         return Some("types are all that a declaration file gives its users".into());
     }
+    let claims = |tree| count_of(tree, &["type_annotation", "satisfies_expression"]);
+    if repository.is_test(&new.path) && claims(new) < claims(old) {
+        return Some("a type in a test may be what it checks".into());
+    }
+    if count_of(new, &["type_assertion"]) > count_of(old, &["type_assertion"]) {
+        return Some("Node cannot strip a cast in angle brackets".into());
+    }
     if let Some(decorator) =
         [old, new].iter().flat_map(|tree| tree.root().walk()).find(|node| node.kind() == "decorator")
     {
@@ -56,7 +63,7 @@ fn why_types_matter(Setting { old, new, repository }: Setting) -> Option<String>
     if let Some(name) = exported_names(old).difference(&exported_names(new)).next() {
         return Some(format!("`{name}` is no longer exported"));
     }
-    if count_of_any(new) > count_of_any(old) {
+    if count_of(new, &["any"]) > count_of(old, &["any"]) {
         return Some("a new `any` turns type checking off".into());
     }
     let settings = repository.files(|name| {
@@ -72,8 +79,8 @@ fn why_types_matter(Setting { old, new, repository }: Setting) -> Option<String>
     })
 }
 
-fn count_of_any(tree: &Tree) -> usize {
-    raw_nodes(&tree::parse_raw(&tree.path, &tree.source)).filter(|raw| raw.kind() == "any").count()
+fn count_of(tree: &Tree, kinds: &[&str]) -> usize {
+    raw_nodes(&tree::parse_raw(&tree.path, &tree.source)).filter(|raw| kinds.contains(&raw.kind())).count()
 }
 
 fn exported_names(tree: &Tree) -> BTreeSet<&str> {
@@ -105,6 +112,12 @@ pub fn loads_differently(Setting { old, new, .. }: Setting) -> Option<String> {
     Some(format!("no code uses {elided} any more, so the compiler may leave out its import"))
 }
 
+/// The rules take the names at the top of a CommonJS file to be its own, which they are not in a page.
+pub fn page_that_loads_it(Setting { old, repository, .. }: Setting) -> Option<String> {
+    let page = repository.page_with(&old.path).filter(|_| old.is_commonjs() && !old.is_es_module())?;
+    Some(format!("{page} may load the file as a script, and set its variables"))
+}
+
 /// Why an old Node may refuse the new layout, which no tree shows.
 pub fn too_new_layout(Setting { old, new, repository }: Setting) -> Option<String> {
     let spellings = |tree: &Tree| {
@@ -122,24 +135,4 @@ pub fn too_new_layout(Setting { old, new, repository }: Setting) -> Option<Strin
     spellings(new).difference(&spellings(old)).find_map(|(spelling, major)| {
         Some(format!("{spelling} is new here, and {}", repository.lack_of_syntax(&new.path, *major)?))
     })
-}
-
-/// A file that names this one on a line that reads text, to which even layout matters.
-pub fn reader_of_text(Setting { new, repository, .. }: Setting) -> Option<String> {
-    static READS: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"readFile|read_text|\bopen\(|\?raw|raw-loader|integrity=|\b(awk|cut|grep|head|patch|sed|sha\d+sum|tail) ").unwrap()
-    });
-    let name = new.path.rsplit('/').next()?;
-    let whole_name = Regex::new(&format!(r"(?:^|[^\w.-]){}\b", regex::escape(name))).ok()?;
-    let programs = repository.files(|name| {
-        let ending = name.rsplit('.').next().unwrap_or_default();
-        tree::Dialect::of(name).is_some()
-            || matches!(name, "package.json" | "Makefile" | "Dockerfile" | "justfile")
-            || matches!(ending, "sh" | "py" | "html" | "yml" | "yaml")
-    });
-    let reads_it = |text: &str| {
-        text.lines().any(|line| line.contains(name) && whole_name.is_match(line) && READS.is_match(line))
-    };
-    let (path, _) = programs.iter().find(|(_, text)| reads_it(text))?;
-    Some(format!("{path} may read this file as text"))
 }

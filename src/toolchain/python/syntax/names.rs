@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::tree::{Node, Tree};
+pub use crate::toolchain::analysis::words::{has_word, words};
 
 /// For each name, the identifiers that give it a value.
 pub type Bindings = HashMap<String, Vec<usize>>;
@@ -204,12 +205,4 @@ impl<'t> Node<'t> {
             node.kind() == "identifier" && node.token().is_some_and(is_peephole) && !is_keyword(node)
         })
     }
-}
-
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
-}
-
-pub fn has_word(text: &str, word: &str) -> bool {
-    text.contains(word) && words(text).any(|other| other == word)
 }

@@ -30,24 +30,27 @@ const PYTHON_2: i64 = -1;
 /// It follows Python 3.4, and has only parts of what came later.
 const MICROPYTHON: i64 = 4;
 
+const BOARD_MODULES: &str =
+    "board machine microbit micropython pyb pybricks rp2 uasyncio ujson urequests utime";
+
 /// By its minor version.
 #[derive(Clone, Copy)]
 pub struct OldestPython(i64);
 
 impl OldestPython {
-    /// The oldest that any file of the repository names, since any of its programs may import any of its modules.
+    /// Only a declared floor raises it. Any version that any file names lowers it, since any of the repository's
+    /// programs may import any of its modules.
     pub fn of(repository: &Repository) -> Self {
-        let sources = repository.other_files().map(|(path, text)| named_in(path, text));
-        let lists = repository.documents().filter(|(path, _)| path.ends_with("runtime.txt"));
+        let runtime = repository.documents().filter(|(path, _)| path.ends_with("runtime.txt"));
+        let settings = repository.other_files().chain(runtime).flat_map(|(path, text)| named_in(path, text));
         let mut versions: Vec<i64> =
-            sources.chain(lists.map(|(path, text)| named_in(path, text))).flatten().collect();
-        for tree in repository.trees() {
-            versions.extend(named_in_python(tree));
-        }
-        let is_declared = repository.other_files().any(|(_, text)| FLOOR.is_match(text))
-            || repository.tree("setup.py").is_some_and(|tree| FLOOR.is_match(&tree.source));
-        if !is_declared {
-            versions.extend(repository.trees().iter().any(allows_for_python_2).then_some(PYTHON_2));
+            settings.chain(repository.trees().iter().flat_map(named_in_python)).collect();
+        if !is_declared(repository) {
+            versions.push(if repository.trees().iter().any(allows_for_python_2) {
+                PYTHON_2
+            } else {
+                OLDEST_IN_USE
+            });
         }
         Self(versions.into_iter().min().unwrap_or(OLDEST_IN_USE))
     }
@@ -66,9 +69,23 @@ impl OldestPython {
     }
 }
 
-static FLOOR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?mi)^[^#\n]*(requires[-_]python|python_requires|^python)\s*=").expect("a valid pattern")
-});
+/// Whether the project's packaging says which Pythons it is for.
+pub fn is_declared(repository: &Repository) -> bool {
+    static FLOOR: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?mi)^[^#\n]*(requires[-_]python|python_requires|^python)\s*=[^\n<]*\d")
+            .expect("a valid pattern")
+    });
+    let is_packaging = |path: &&String| {
+        ["pyproject.toml", "setup.cfg", "setup.py"].contains(&path.rsplit('/').next().unwrap_or(path))
+    };
+    let sources = repository.sources;
+    sources
+        .paths
+        .iter()
+        .filter(is_packaging)
+        .filter_map(|path| (sources.read)(path))
+        .any(|text| FLOOR.is_match(&text))
+}
 
 /// The versions that a setting, a container, a workflow or a script names.
 fn named_in(path: &str, text: &str) -> Vec<i64> {
@@ -80,15 +97,15 @@ fn named_in(path: &str, text: &str) -> Vec<i64> {
     });
     static VERSION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?:^|[^\d.])([23])(?:\.?(\d\d?))?\b").expect("a valid pattern"));
+    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://\S+").expect("a valid pattern"));
     let name = path.rsplit('/').next().unwrap_or(path);
     // A lock names the versions of other projects' files.
-    if name.contains("lock") || name.starts_with('.') && name.ends_with("ignore") {
+    if has_word(name, "lock") || name.starts_with('.') && name.ends_with("ignore") {
         return Vec::new();
     }
-    let lines =
-        text.lines().filter(|line| !is_a_remark(line) && !line.contains("://") && !has_a_marker(line));
+    let lines = text.lines().filter(|line| !is_a_remark(line) && !has_a_marker(line));
     let prefix = if name == ".python-version" { "python " } else { "" };
-    let text: String = lines.map(|line| format!("{prefix}{line}\n")).collect();
+    let text: String = lines.map(|line| format!("{prefix}{}\n", ADDRESS.replace_all(line, ""))).collect();
     let settings = SETTING.captures_iter(&text).filter_map(|found| found.get(1));
     let found = settings.flat_map(|setting| VERSION.captures_iter(setting.as_str()));
     found
@@ -110,14 +127,16 @@ fn has_a_marker(line: &str) -> bool {
 }
 
 fn named_in_python(tree: &Tree) -> Vec<i64> {
-    let is_for_a_board = tree
-        .imports()
-        .iter()
-        .any(|import| has_word("board machine micropython uasyncio utime", &import.module));
-    let top: Vec<&str> = tree.source.lines().take_while(|line| line.starts_with('#')).collect();
+    let is_for_a_board = tree.imports().iter().any(|import| has_word(BOARD_MODULES, &import.module));
+    let top: Vec<&str> = tree.source.lines().filter(|line| line.starts_with('#')).collect();
     let is_packaging = ["setup.py", "noxfile.py"].iter().any(|name| tree.path.ends_with(name));
     let text = if is_packaging { tree.source.clone() } else { top.join("\n") };
     let mut versions = named_in(&tree.path, &text);
+    static TEST: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"version_info(?:\[:2\])? *< *\(3, *(\d+)\):\s*(?:print|raise|sys\.exit)")
+            .expect("a valid pattern")
+    });
+    versions.extend(TEST.captures_iter(&tree.source).filter_map(|found| found[1].parse::<i64>().ok()));
     versions.extend(is_for_a_board.then_some(MICROPYTHON));
     versions
 }
@@ -125,8 +144,10 @@ fn named_in_python(tree: &Tree) -> Vec<i64> {
 fn allows_for_python_2(tree: &Tree) -> bool {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| {
         let test = r"version_info(\[0\]|\.major)? *(== *2|[<>]=? *\(?[23](, ?0?)?\)?[^\w,. ]|== *3)";
-        Regex::new(&format!(r"{test}|\b(PY2|basestring|xrange|import six|from six)\b"))
-            .expect("a valid pattern")
+        Regex::new(&format!(
+            r"{test}|\b(PY2|Python 2|basestring|from six|import six|raw_input|urllib2|xrange)\b"
+        ))
+        .expect("a valid pattern")
     });
     SIGN.is_match(&tree.source)
 }
@@ -175,6 +196,12 @@ mod tests {
         ] {
             assert_eq!(oldest(&[declared, other]), minor, "{other:?}");
         }
+    }
+
+    #[test]
+    fn only_a_declared_floor_raises_it() {
+        assert_eq!(oldest(&[(".python-version", "3.12\n")]), OLDEST_IN_USE);
+        assert_eq!(oldest(&[(".python-version", "3.7\n")]), 7);
     }
 
     #[test]

@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::statements::spelling;
-use crate::toolchain::javascript::syntax::tree::{Dialect, Node, Tree};
+use crate::toolchain::javascript::syntax::repository::Repository;
+use crate::toolchain::javascript::syntax::tree::{Node, Tree};
 use crate::toolchain::syntax::Sources;
-
-const PAGES: &[&str] =
-    &[".html", ".htm", ".ejs", ".hbs", ".njk", ".pug", ".jinja", ".j2", ".php", "manifest.json"];
 
 pub fn hazard(old: &Tree, new: &Tree, sources: &Sources) -> Option<String> {
     if old.source.is_empty() || new.source.is_empty() {
@@ -32,14 +30,8 @@ pub fn hazard(old: &Tree, new: &Tree, sources: &Sources) -> Option<String> {
 
 /// Whether a page may load it with a plain `<script>`, which makes its top-level names global.
 pub fn may_be_a_script(tree: &Tree, sources: &Sources) -> bool {
-    let name = tree.path.rsplit('/').next().unwrap_or_default();
     let is_commonjs = ["require", "module", "exports"].iter().any(|name| !tree.mentions(name).is_empty());
-    let mut pages = sources
-        .paths
-        .iter()
-        .filter(|path| Dialect::of(path).is_none() && PAGES.iter().any(|end| path.ends_with(end)));
-    !tree.is_es_module()
-        && (!is_commonjs || pages.any(|page| (sources.read)(page).is_some_and(|text| text.contains(name))))
+    !tree.is_es_module() && (!is_commonjs || Repository::new(sources).page_with(&tree.path).is_some())
 }
 
 fn top_level_names(tree: &Tree) -> BTreeSet<&str> {

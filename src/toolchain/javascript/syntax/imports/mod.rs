@@ -17,6 +17,7 @@ use std::collections::HashSet;
 
 use self::statements::{Form, Import, Name};
 pub use self::statements::{is_import, lines_importing};
+use super::repository::Repository;
 use super::tree::{Node, Tree};
 use crate::toolchain::syntax::{Rewrite, Sources};
 
@@ -49,7 +50,9 @@ pub fn hazards(old: &Tree, new: &Tree, sources: &Sources) -> Vec<String> {
     let mut before = statements::all(old);
     let mut after = statements::all(new);
     // Some bundlers and old Nodes refuse `node:fs`. Whatever runs this file already takes the prefix.
-    if before.iter().any(|import| !import.is_type && import.module.starts_with("node:")) {
+    if before.iter().any(|import| !import.is_type && import.module.starts_with("node:"))
+        && Repository::new(sources).module_faker().is_none()
+    {
         let is_plain = |import: &&mut Import| inert::file_named(import.module, sources).is_none();
         for import in before.iter_mut().chain(&mut after).filter(is_plain) {
             import.module = inert::with_prefix(import.module).unwrap_or(import.module);
@@ -107,8 +110,11 @@ impl Binding<'_, '_> {
     }
 }
 
-fn removal(Binding { name, .. }: &Binding, new: &Tree, sources: &Sources) -> Option<String> {
+fn removal(Binding { import, name }: &Binding, new: &Tree, sources: &Sources) -> Option<String> {
     let name = name.local.text();
+    if import.module.starts_with(['.', '#', '~']) && Repository::new(sources).is_test(&new.path) {
+        return Some(format!("the test may check that `{name}` can be imported"));
+    }
     Some(format!("`{name}` is not imported as before, and {}", uses::remaining_need(new, name, sources)?))
 }
 

@@ -13,6 +13,7 @@ static KEEPS_IMPORTS: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"(?x)
         (?:verbatimModuleSyntax|preserveValueImports|importsNotUsedAsValues|onlyRemoveTypeImports|keepUnusedImports
           |allowImportingTsExtensions|rewriteRelativeImportExtensions|erasableSyntaxOnly) ["']? \s* : \s* [^f\s]
+        | "(?:main|bin)" \s* : \s* "[^"]*\.[cm]?ts"
         | strip-types | transform-types | (?:^|[^-\w]) (?:node|deno) ["',\s] [^&|;\n]* \.[cm]?ts\b"#;
     Regex::new(pattern).expect("a valid pattern")
 });

@@ -20,7 +20,7 @@ const BUNDLERS: &str = "astro browser browserify browserslist electron esbuild e
 impl Repository<'_> {
     /// Why this file may have to run where there is no syntax from this major version of Node.
     pub fn lack_of_syntax(&self, path: &str, major: u64) -> Option<String> {
-        (self.oldest_node(path) < major).then(|| format!("`engines` allows a Node before {major}"))
+        (self.oldest_node(path) < major).then(|| format!("the project may run on a Node before {major}"))
     }
 
     /// The same for a function. A build for old browsers translates syntax, and need not add functions.
@@ -37,8 +37,21 @@ impl Repository<'_> {
         })
     }
 
-    /// The oldest major version that `engines` allows, in the nearest `package.json` that has it.
+    /// A version file, a container or a host may name an older one than `engines` does.
     fn oldest_node(&self, path: &str) -> u64 {
+        static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?im)(?:\Av?|^from .*\bnode:|\bnode(?:-version|js)?:? +["'\[]*|\bruntime: *nodejs)(\d+)\b"#).unwrap()
+        });
+        let settings = self.files(|name| {
+            [".nvmrc", ".node-version", ".tool-versions", "app.yaml", "serverless.yml"].contains(&name)
+                || name.contains("Dockerfile")
+        });
+        let named = settings.iter().flat_map(|(_, text)| VERSION.captures_iter(text));
+        named.filter_map(|found| found[1].parse().ok()).fold(self.oldest_allowed_node(path), u64::min)
+    }
+
+    /// The oldest major version that `engines` allows, in the nearest `package.json` that has it.
+    fn oldest_allowed_node(&self, path: &str) -> u64 {
         let folders = path.rmatch_indices('/').map(|(at, _)| &path[..=at]).chain([""]);
         let mut ranges = folders.filter_map(|folder| {
             let text = self.read(&format!("{folder}package.json"))?;

@@ -75,7 +75,9 @@ fn constructor(node: Node<'_>) -> Option<Node<'_>> {
 }
 
 fn is_a_definition_or_import(value: Node) -> bool {
-    value.is_function() || value.kind() == "class" || value.text().starts_with("require(")
+    value.is_function()
+        || value.kind() == "class"
+        || value.field("function").is_some_and(|callee| callee.text() == "require")
 }
 
 /// Whether this declared name is a function, a class or an import.

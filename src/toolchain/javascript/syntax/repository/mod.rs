@@ -10,6 +10,7 @@ use regex::Regex;
 
 use self::constructions::Constructions;
 use super::tree::{Dialect, Tree};
+use crate::toolchain::folder::beside;
 use crate::toolchain::javascript::TEST_NAMES;
 use crate::toolchain::syntax::Sources;
 use crate::work::ownership;
@@ -24,6 +25,9 @@ const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster cons
 const ORDINARY_PACKAGES: &str = "@actions/core axios body-parser chalk classnames clsx commander cookie-parser cors debug \
     dotenv express fast-glob fs-extra glob helmet minimatch minimist morgan ms nanoid node-fetch picocolors prop-types \
     react react-dom semver sisteransi supports-color uuid ws yargs";
+
+const PAGES: &[&str] =
+    &[".html", ".htm", ".ejs", ".hbs", ".njk", ".pug", ".jinja", ".j2", ".php", "manifest.json"];
 
 static LOADED_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
@@ -92,17 +96,39 @@ impl<'a> Repository<'a> {
         wanted.filter_map(|path| Some((path.clone(), self.read(path)?))).collect()
     }
 
-    fn product(&self) -> &'a [(String, String)] {
+    pub fn pages(&self) -> Vec<(String, String)> {
+        self.files(|name| PAGES.iter().any(|end| name.ends_with(end)))
+    }
+
+    /// A page that names the file at `path`.
+    pub fn page_with(&self, path: &str) -> Option<String> {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        self.pages().into_iter().find(|(_, text)| text.contains(name)).map(|(page, _)| page)
+    }
+
+    /// Says where code puts a module of its own in another's place, by the name that it is loaded under.
+    pub fn module_faker(&self) -> Option<String> {
+        const SIGNS: [&str; 7] =
+            ["require.cache", "._load", "esmock", "mock-require", "mockery", "proxyquire", "testdouble"];
+        self.files(|name| Dialect::of(name).is_some()).iter().find_map(|(path, text)| {
+            Some(format!("{path} uses `{}`", SIGNS.iter().find(|sign| text.contains(**sign))?))
+        })
+    }
+
+    pub fn product(&self) -> &'a [(String, String)] {
         self.index.product.get_or_init(|| {
             let code = self.files(|name| {
                 let holds_code = Dialect::of(name).is_some()
                     || [".vue", ".svelte", ".astro", ".html"].iter().any(|ending| name.ends_with(ending));
                 holds_code && !name.starts_with('.') && !name.contains(".config.")
             });
-            let is_shipped =
-                |path: &str| !ownership::is_peripheral(path) || ownership::has_foreign_name(path);
-            let (mut product, mut others): (Vec<_>, Vec<_>) =
-                code.into_iter().partition(|(path, _)| !TEST_NAMES.matches(path) && is_shipped(path));
+            // An example or a site that loads the product gives it values too.
+            let is_shipped = |path: &str, text: &str| {
+                !ownership::is_peripheral(path) || ownership::has_foreign_name(path) || text.contains("../")
+            };
+            let (mut product, mut others): (Vec<_>, Vec<_>) = code
+                .into_iter()
+                .partition(|(path, text)| !TEST_NAMES.matches(path) && is_shipped(path, text));
             // What the product loads is part of it, even if it is named like a test.
             let mut at = 0;
             while let Some((importer, text)) = product.get(at) {
@@ -165,16 +191,7 @@ impl<'a> Repository<'a> {
 
     /// The TypeScript file that a relative import means.
     pub fn imported_file(&self, from: &str, specifier: &str) -> Option<Tree> {
-        let mut parts: Vec<&str> = from.split('/').collect();
-        parts.pop().filter(|_| specifier.starts_with('.'))?;
-        for part in specifier.split('/') {
-            match part {
-                "." => {}
-                ".." => drop(parts.pop()?),
-                name => parts.push(name),
-            }
-        }
-        let path = parts.join("/");
+        let path = beside(from, specifier).filter(|_| specifier.starts_with('.'))?;
         let stem = path.strip_suffix(".js").or(path.strip_suffix(".ts")).unwrap_or(&path);
         let mut candidates = [".ts", ".tsx", "/index.ts"].into_iter().map(|ending| format!("{stem}{ending}"));
         candidates.find_map(|path| Some(Tree::of_file(&path, &self.read(&path)?)))?.ok()

@@ -6,10 +6,13 @@ use super::super::pattern::Captures;
 use super::super::repository::Repository;
 use super::super::tree::Node;
 use super::{compare, fits, objects, variables};
+use crate::toolchain::analysis::words::has_word;
 
 /// Functions and methods that only call the function which they are given.
 const ONLY_CALL: &str = "Promise addEventListener catch every filter finally find findIndex flatMap forEach map nextTick on \
     once queueMicrotask reduce replace requestAnimationFrame setImmediate setInterval setTimeout some sort then";
+/// The same, in a test.
+const TEST_RUNNERS: &str = "after afterAll afterEach before beforeAll beforeEach describe it test";
 
 fn comparing_parts<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>> {
     let is_anonymous =
@@ -26,6 +29,9 @@ pub(super) fn to_method<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>
     fits(old.kind() == "pair" && new.kind() == "method_definition" && !new.has("get") && !new.has("set"))?;
     let (key, function) = (old.field("key")?, old.field("value")?);
     fits(key.shape() == new.field("name")?.shape() && objects::key(key) != Some("__proto__"))?;
+    // Node finds the names of a CommonJS module by their spelling, and would take `async` for one.
+    let is_exported = old.ancestors().nth(2)?.text().starts_with("module.exports");
+    fits(!is_exported || !new.has("async") && !new.has("*"))?;
     let mut captures = comparing_parts(function, new)?;
     compare(&mut captures, &[function.field("body")?], &[new.field("body")?]);
     captures.add("key", &[key]);
@@ -85,7 +91,8 @@ pub(super) fn construction(function: Node, repository: Repository) -> Option<Str
             let call = parent.parent()?;
             let callee = call.field("function").or(call.field("constructor"))?;
             let name = callee.field("property").map(|name| name.text().to_owned()).or(callee.global_name());
-            if name.is_some_and(|name| ONLY_CALL.split_whitespace().any(|known| known == name)) {
+            let runs_tests = has_word(TEST_RUNNERS, callee.text()) && repository.is_test(&function.tree.path);
+            if runs_tests || name.is_some_and(|name| has_word(ONLY_CALL, &name)) {
                 return None;
             }
             None

@@ -98,7 +98,6 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
         };
         each_is(name, &fits, &format!("may be no {wanted}"))
     };
-    // A test's values are all there when it runs, so the suite shows any difference.
     let is_a_test = || repository.is_test(&new.path);
     match *need {
         Need::Syntax(major) => repository.lack_of_syntax(&new.path, major),
@@ -106,7 +105,7 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
         Need::EsModule => (!statements::is_strict_as_a_module(new))
             .then(|| "the file may run as no ES module, and would then stop being strict".into()),
         Need::OnlyInNode(name) => first(name, &|module| {
-            let sign = repository.bundler_or(module.string_value()?)?;
+            let sign = repository.bundler_or(module.string_value()?).or_else(|| repository.module_faker())?;
             Some(format!("{sign}, so {module} may mean a stand-in for Node's module"))
         }),
         Need::NotInlined(name) => first(name, &|object| {
@@ -126,7 +125,6 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
             let is_same = exact_type(a).is_some() && exact_type(a) == exact_type(b);
             (!is_same).then(|| format!("{a} and {b} may have different types"))
         }
-        Need::Ordinary(..) | Need::NeverConstructed(_) if is_a_test() => None,
         Need::Ordinary(name, methods) => first(name, &|value| {
             if type_of(value, Evidence::Declared).is_some() || value.kind() == "array" {
                 return None;
@@ -137,8 +135,10 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
         Need::Pure(name) => each_is(name, &values::is_pure, "may change what was to be read before it"),
         Need::ValidEverywhere(name) => first(name, &regexes::doubt_of_validity),
         Need::NoPatternReused => repository
-            .product_file(|text| text.contains("RegExp") && text.contains(".source"))
-            .map(|path| format!("{path} may build one pattern from the text of another")),
+            .product_file(|text| {
+                text.contains(".source") && ["RegExp", "pattern"].iter().any(|word| text.contains(word))
+            })
+            .map(|path| format!("{path} may use the text of a pattern")),
 
         Need::Variable(name) => each_is(
             name,

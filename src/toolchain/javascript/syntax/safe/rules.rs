@@ -108,8 +108,6 @@ pub(super) const RULES: &[Rule] = &[
         form("new Object()", "({})").exact(),
         form("Object()", "({})").exact(),
         Form::of(One(operators::same_construction)).exact(),
-        form("new Date().getTime()", "Date.now()"),
-        form("+new Date()", "Date.now()"),
     ]},
     Rule { name: "newer-built-in", reason: "the newer spelling does the same for these values", forms: &[
         // `Math.pow` throws on two BigInts, and `**` does not.

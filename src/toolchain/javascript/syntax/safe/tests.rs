@@ -79,8 +79,7 @@ fn what_the_product_loads_is_no_test_whatever_its_name() {
         assert!(!is_safe(&[money, ("src/main.js", import)], "src/a.js"), "{import}");
     }
     let own = ("src/money.js", money.1);
-    assert!(is_safe(&[own], "src/spec/a.js"));
-    assert!(!is_safe(&[own, ("src/main.js", "import './spec/a.js'")], "src/spec/a.js"));
+    assert!(!is_safe(&[own], "src/spec/a.js"), "a test may be there to check `valueOf`");
 }
 
 #[test]

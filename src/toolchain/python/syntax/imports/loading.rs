@@ -39,6 +39,12 @@ pub fn loads(import: &Import, repository: &Repository) -> Vec<String> {
     let submodule = submodule.filter(is_module);
     names.extend(Some(module).filter(|module| !module.is_empty()));
     names.extend(submodule);
+    // The only parts of the standard library that load when a name is first asked for.
+    match import.origin().as_str() {
+        "concurrent.futures.ProcessPoolExecutor" => names.push("concurrent.futures.process".into()),
+        "concurrent.futures.ThreadPoolExecutor" => names.push("concurrent.futures.thread".into()),
+        _ => {}
+    }
     // A file's own packages are loaded before it is, unless it is run as a script.
     let own = parts(importer);
     let is_own_package = |name: &String| {

@@ -15,6 +15,7 @@ const EVERYWHERE: &str = "collections.Counter collections.defaultdict datetime.d
     datetime.timedelta datetime.timezone pathlib.Path time.sleep typing.Any typing.Callable typing.Dict \
     typing.Iterable typing.List typing.Optional typing.Set typing.Tuple typing.Union";
 
+const CHOSEN_BY_LOADING: &str = "PyQt5 PyQt6 PySide2 PySide6 eventlet gevent gi wx";
 const UNPICKLERS: &str = "_pickle cloudpickle dill joblib pickle shelve";
 
 impl Imports<'_> {
@@ -187,6 +188,9 @@ impl Imports<'_> {
         if name == "typing_extensions" {
             return None;
         }
+        if has_word(CHOSEN_BY_LOADING, name.split('.').next().unwrap_or_default()) {
+            return Some(format!("other packages choose what to use by whether `{name}` is loaded"));
+        }
         let trial = ImportTrial {
             import: written(package),
             before: self.installed_with(dropped),
@@ -215,7 +219,13 @@ impl Imports<'_> {
         if let Some(variable) = found.variables.iter().find(is_set_here) {
             return Some(format!("`{name}` reads `{variable}` as it loads, so it matters when that is"));
         }
-        found.submodules.iter().find_map(|module| submodules::user_of(module, repository))
+        // What another program of the repository loads is not there in this one.
+        let by_itself = ImportTrial { elsewhere: Vec::new(), ..trial };
+        let loaded = match (repository.sources.try_import)(&by_itself) {
+            Ok(alone) => BTreeSet::from_iter(found.submodules.into_iter().chain(alone.submodules)),
+            Err(why) => return Some(format!("greenkeep cannot try what importing `{name}` loads: {why}")),
+        };
+        loaded.iter().find_map(|module| submodules::user_of(module, repository))
     }
 
     /// The imports of installed packages that stay, and that run before or with this one.

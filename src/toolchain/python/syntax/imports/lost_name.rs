@@ -161,6 +161,11 @@ impl Imports<'_> {
             return true;
         }
         let is_script = self.new_tree.source.contains("__main__");
+        // Any package may look through the names of the script that started it.
+        if is_script && !is_module && repository.imported().any(|(module, _)| !libraries::is_standard(module))
+        {
+            return true;
+        }
         if is_module || is_script && is_plain_definition {
             return is_empty && is_named;
         }

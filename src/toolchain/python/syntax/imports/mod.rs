@@ -18,7 +18,7 @@ use self::place::Place;
 use super::names::{Import, has_word};
 use super::repository::observers::LOAD_ORDER;
 use super::repository::{Repository, libraries, modules};
-use super::target::OldestPython;
+use super::target::{self, OldestPython};
 use super::tree::{Node, Tree};
 use crate::toolchain::syntax::Rewrite;
 
@@ -171,13 +171,17 @@ impl Imports<'_> {
         let name = import.name.text();
         let statement = import.statement;
         if import.module == "__future__" {
-            return (!has_word(SETTLED_FUTURES, name))
-                .then(|| format!("{statement} changes how the file is read"));
+            let is_needless = has_word(SETTLED_FUTURES, name) && target::is_declared(self.repository);
+            return (!is_needless).then(|| format!("{statement} may change how the file is read"));
         }
         let is_guarded =
             statement.ancestors().any(|outer| matches!(outer.kind(), "try_statement" | "with_statement"));
         if name == "*" || is_guarded || statement.scope().kind() == "class_definition" {
             return Some(format!("what depends on {statement} cannot be told"));
+        }
+        let may_be_missing = |module: &String| !libraries::is_always_there(module);
+        if statement.function().is_some() && self.loads_alone(import, &self.new).iter().any(may_be_missing) {
+            return Some(format!("the function may be there to check that {statement} works"));
         }
         let lost_name = if self.has_twin(import) { None } else { self.lost_name(import) };
         let may_be_the_test = import.member.is_none()

@@ -1,14 +1,16 @@
 //! What programs read as text: a script's header, docstrings, and sometimes the whole file.
 //! Even a change of layout can matter to those.
 
-mod naming;
 mod paths;
+mod quotations;
+mod runners;
 mod scripts;
 #[cfg(test)]
 mod tests;
 mod uses;
 
-pub use self::naming::is_only_run;
+pub use self::runners::is_only_run;
+use super::comments;
 use super::repository::observers::DEFINITIONS;
 use super::safe::{Setting, strings};
 use super::tree::{Node, Tree};
@@ -23,10 +25,34 @@ pub fn refusal(setting: Setting) -> Option<Remark> {
         let why = "the comments at the top of the file change or are for a shell, and they may decide how it is run";
         return Some(remark(why.into()));
     }
-    let reader = scripts::readers(setting).chain(paths::readers(setting)).next();
+    if setting.old.source.lines().any(starts_a_cell) {
+        return Some(remark(
+            "the file is a notebook, whose cells run one by one and whose comments may be code".into(),
+        ));
+    }
+    if remarks_on_fields(setting.old) != remarks_on_fields(setting.new) {
+        return Some(remark(
+            "the comment beside a class's field changes, and may be shown as its help".into(),
+        ));
+    }
+    let reader = scripts::readers(setting)
+        .chain(paths::readers(setting))
+        .next()
+        .or_else(|| quotations::reader(setting));
     reader
         .map(|path| remark(format!("{path} may read this file as text")))
         .or_else(|| read_docstring(setting))
+}
+
+fn starts_a_cell(line: &str) -> bool {
+    ["# %%", "#%%", "# In[", "# COMMAND ---", "# jupyter:"].iter().any(|mark| line.starts_with(mark))
+}
+
+fn remarks_on_fields(tree: &Tree) -> Vec<String> {
+    let is_a_field = |node: &Node| node.kind() == "assignment" && node.scope().kind() == "class_definition";
+    let lines: Vec<u32> = tree.root().walk().filter(is_a_field).map(|field| field.line()).collect();
+    let beside = comments::read(&tree.source).into_iter().filter(|comment| lines.contains(&comment.line));
+    beside.map(|comment| comment.explanation).filter(|explanation| !explanation.is_empty()).collect()
 }
 
 /// The comments that other programs read: `#!`, an encoding, a script's `# ///` block, and the likes of `#SBATCH`
@@ -42,6 +68,10 @@ fn header(source: &str) -> Vec<&str> {
     let encoding = lines.clone().take(2).filter(|line| line.contains("coding")).take(1);
     let top = lines.clone().take_while(|line| line.starts_with('#') || line.trim().is_empty());
     let is_prose = |line: &&str| line.starts_with("# ") && !line.contains([':', '<', '@', '=']);
+    let is_marked = |line: &&str| {
+        ["#$", "#|", "#:", "#SBATCH", "#PBS", "### BEGIN"].iter().any(|mark| line.starts_with(mark))
+    };
+    let marked = lines.clone().filter(is_marked);
     let mut is_in_block = false;
     let block = lines.filter(move |line| {
         is_in_block = line.starts_with("# /// ") || is_in_block && line.starts_with('#');
@@ -49,7 +79,7 @@ fn header(source: &str) -> Vec<&str> {
     });
     launcher
         .chain(encoding.chain(top.filter(|line| !is_prose(line))).filter(is_setting))
-        .chain(block)
+        .chain(block.chain(marked))
         .collect()
 }
 

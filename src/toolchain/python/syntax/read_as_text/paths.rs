@@ -3,8 +3,9 @@
 use super::super::names::{has_word, words};
 use super::super::safe::{Setting, strings};
 use super::super::tree::{Node, Tree};
-use super::naming::{self, Naming, is_only_run};
+use super::runners::is_only_run;
 use super::uses;
+use crate::toolchain::analysis::scripts::{self, Naming};
 
 /// These give the text or the path of any module or function.
 const SOURCE_GETTERS: &str = "code_context extract_stack findsource format_stack get_source getabsfile getcomments \
@@ -15,9 +16,10 @@ const LISTERS: &str = "glob iglob iterdir listdir rglob scandir walk";
 
 pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
     let repository = setting.repository;
-    let reads_files = repository.product_nodes().any(reads_a_file);
+    let product_reads = repository.product_nodes().any(reads_a_file);
+    let reading_tests = repository.test_trees().filter(|tree| tree.root().walk().any(reads_a_file));
     let may_be_started = is_a_script(setting.old) && !repository.is_test_code(&setting.new.path);
-    let may_notice = move |node: &Node| match (node.kind(), node.text()) {
+    let may_notice = move |node: &Node, reads_files: bool| match (node.kind(), node.text()) {
         ("string_content", _) => text_may_notice(*node, reads_files, setting),
         ("identifier", "__file__" | "co_filename" | "origin") => {
             may_be_its_path(*node, setting) && uses::may_notice(node.whole_reference(), setting)
@@ -28,7 +30,11 @@ pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
         ("identifier", name) if reads_files && has_word(LISTERS, name) => may_list_it(*node, setting),
         _ => false,
     };
-    let naming = repository.product_nodes().filter(may_notice);
+    let in_product = repository.product_nodes().filter(move |node| may_notice(node, product_reads));
+    // A test that reads the file would still pass, and might check less.
+    let in_tests =
+        reading_tests.flat_map(|tree| tree.root().walk()).filter(move |node| may_notice(node, true));
+    let naming = in_product.chain(in_tests);
     let getters = words(SOURCE_GETTERS).flat_map(|name| repository.product_mentions(name));
     let getters = getters.filter(|getter| !getter.is_bound_here());
     let packages = repository.imported().filter(|(module, _)| has_word(SOURCE_READERS, module));
@@ -49,7 +55,7 @@ fn reads_a_file(node: Node) -> bool {
 
 fn text_may_notice(content: Node, reads_files: bool, setting: Setting) -> bool {
     let text = content.text();
-    let mut places = naming::places(text, &setting.new.path);
+    let mut places = scripts::places(text, &setting.new.path);
     places.extend((text == "py").then_some((0, Naming::Pattern)));
     places.retain(|(at, naming)| (reads_files || *naming == Naming::Exact) && !is_only_run(text, *at));
     !places.is_empty()
@@ -105,7 +111,7 @@ fn may_list_it(lister: Node, setting: Setting) -> bool {
     let is_other_folder = |segment: &str| {
         segment.starts_with(char::is_alphanumeric)
             && !segment.contains('*')
-            && naming::folders(&setting.new.path).all(|folder| folder != segment)
+            && scripts::folders(&setting.new.path).all(|folder| folder != segment)
     };
     let is_elsewhere = parts.iter().all(|part| !part.contains("..")) && segments.any(is_other_folder);
     let is_filter = |test: Node| {
@@ -127,7 +133,10 @@ fn may_list_it(lister: Node, setting: Setting) -> bool {
 fn constants_in(code: Node, depth: usize) -> Vec<String> {
     let mut all = Vec::new();
     for part in code.walk() {
-        if part.kind() == "string_content" {
+        // A string in capitals names a setting, and is no part of its value.
+        if part.kind() == "string_content"
+            && (part.text().contains(char::is_lowercase) || !part.text().contains(char::is_uppercase))
+        {
             all.push(part.text().to_owned());
         } else if depth < 4
             && part.is_variable()

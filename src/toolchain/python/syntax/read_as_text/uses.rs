@@ -7,7 +7,7 @@ use regex::Regex;
 use super::super::names::{has_word, words};
 use super::super::safe::{Setting, strings};
 use super::super::tree::Node;
-use super::naming::is_only_run;
+use super::runners::is_only_run;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Value {

@@ -52,7 +52,7 @@ pub fn may_name_code(path: &str) -> bool {
 
 pub fn is_prose(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    has_word("md rst txt lock", &ending(path))
+    has_word("md rst txt lock", &ending(path)) && name != "CMakeLists.txt"
         || ["AUTHORS", "CHANGELOG", "CHANGES", "LICENSE", "PKG-INFO", "README"].contains(&name)
 }
 
@@ -72,6 +72,8 @@ impl Index {
         let mut index = Self::default();
         for path in sources.paths.iter().filter(|path| may_name_code(path) && !is_prose(path)) {
             let Some(text) = (sources.read)(path) else { continue };
+            let text =
+                if path.ends_with(".ipynb") { text.replace("\\n", "\n").replace("\\t", "\t") } else { text };
             let is_python = has_word("py pyw wsgi", &ending(path)) || SCRIPT.is_match(&text);
             if is_python && let Ok(tree) = Tree::of_file(path, &text) {
                 index.add(tree);

@@ -251,6 +251,15 @@ fn listed_at_run_time(fit: &Fit, variable: Node) -> Option<String> {
     if variable.scope().looks_at_variables() {
         return Some(format!("the code around {variable} looks its variables up by name"));
     }
+    let function = variable.function().filter(Node::has_active_decorator);
+    let only_assigns = |body: Node| {
+        let is_assignment =
+            |statement: &Node| statement.operands().iter().any(|part| part.kind() == "assignment");
+        body.children().iter().all(|statement| statement.is_docstring() || is_assignment(statement))
+    };
+    if function.and_then(|function| function.field("body")).is_some_and(only_assigns) {
+        return Some(format!("the function only sets variables, so its decorator may read {variable}"));
+    }
     fit.setting.repository.observer(&FRAMES)
 }
 

@@ -60,6 +60,9 @@ pub(super) fn same_text<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captur
         return None;
     }
     let old = encoded(old).or_else(|| text(old))?;
+    if is_translated_inside(new) {
+        return None;
+    }
     let mut new = text(new)?;
     let class_names = take_members_off(&old, &mut new)?;
     if old.is_bytes != new.is_bytes || old.pieces.len() != new.pieces.len() {
@@ -112,6 +115,13 @@ pub(super) fn same_text<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captur
         captures.add(name, &values);
     }
     Some(captures)
+}
+
+/// The tools that collect texts to translate do not all look inside an f-string.
+fn is_translated_inside(string: Node) -> bool {
+    let mut callees = string.walk().filter(|part| part.role() == "function").map(|callee| callee.text());
+    string.is_string()
+        && callees.any(|name| name.ends_with('_') || name.contains("gettext") || name.ends_with(".tr"))
 }
 
 /// Makes `f"{a.name}"` a field of `a`, as `"{.name}".format(a)` is. Gives each old value of which only the name of
