@@ -59,7 +59,7 @@ pub struct Sources<'a> {
 }
 
 /// A question about one import of an installed package. Imports are written `module` or `module:member`.
-#[derive(Debug, serde::Serialize)]
+#[derive(Debug, Clone, serde::Serialize)]
 pub struct ImportTrial {
     pub import: String,
     /// The imports that stay, and that run whenever this one would have.

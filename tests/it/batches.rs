@@ -51,7 +51,7 @@ fn a_batch_leaves_out_what_its_source_holds_and_is_halved_when_a_test_fails() {
         repo.write(path, "import os\nimport sys\n");
     }
     let test = "import os\n\nimport a, b, c, d, e\n\n\ndef test_size():\n    \
-                assert os.path.getsize(chr(98) + chr(46) + 'py') == 21\n";
+                assert os.path.getsize(chr(98) + chr(46) + 'p' + 'y') == 21\n";
     let repo =
         repo.file("test_size.py", test).file("ruff.toml", "lint.select = ['F']\nexclude = ['test_*']\n");
 

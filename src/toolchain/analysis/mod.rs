@@ -5,5 +5,6 @@ pub mod mutants;
 pub mod pattern;
 pub mod scripts;
 pub mod slips;
+pub mod spelling;
 pub mod tree;
 pub mod words;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::words::has_any_word;
+use super::words::{has_any_word, words};
 
 const TEXT_TOOLS: &str = "awk b2sum cat cksum cmp cut diff egrep findstr grep head md5 md5sum patch perl rg sed \
     sha1sum sha256sum sha512sum shasum sort tail tr wc";
@@ -29,12 +29,13 @@ pub fn places(text: &str, path: &str) -> Vec<(usize, Naming)> {
             None if name.is_empty() && part.starts_with('*') => {
                 folders(path).any(|folder| text[..at].ends_with(&format!("{folder}/")))
             }
-            // As in `$APP.py`.
-            None if text[..at].ends_with('$') => {
+            // As in `$APP.py` and `day%d.py`.
+            None if text[..at].ends_with(['$', '%']) => {
                 name.contains('.') && name.rsplit('.').next() == file.rsplit('.').next()
             }
             None => {
-                name == file || name.starts_with('.') && file.rfind('.').is_some_and(|at| file[at..] == *name)
+                let is_its_end = name.starts_with(['.', '_']) && name.contains('.') && file.ends_with(name);
+                name == file || is_its_end
             }
         };
         if fits && !is_for_compiled_files {
@@ -54,6 +55,11 @@ pub fn folders(path: &str) -> impl Iterator<Item = &str> {
 pub fn commands(script: &str) -> Vec<String> {
     let joined = script.replace("\\\r\n", " ").replace("\\\n", " ");
     joined.lines().filter(|line| !is_for_people(line)).map(str::to_owned).collect()
+}
+
+pub fn has_a_digest(line: &str) -> bool {
+    let is_digest = |word: &str| word.len() >= 32 && word.chars().all(|digit| digit.is_ascii_hexdigit());
+    words(line).any(is_digest) && !line.contains("://")
 }
 
 pub fn has_text_tool(line: &str) -> bool {

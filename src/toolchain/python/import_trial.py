@@ -312,7 +312,8 @@ def answer(question: dict[str, Any]) -> dict[str, Any]:
     parts = [name for name in order if name.startswith(f"{package}.") and name not in known]
     submodules = [name for name in parts if order[name] > order.get(package, 0)]
     submodules = [name for name in submodules if order[name] > order.get(name.rpartition(".")[0], 0)]
-    others = [name for name in order if name not in known and name.rpartition(".")[0] in known]
+    loaded = [name for name in order if name not in known and "." in name]
+    others = [name for name in loaded if order[name] > order.get(name.rpartition(".")[0], 0)]
     submodules += [name for name in others if not name.startswith(f"{package}.")]
     return {"effects": effects, "submodules": submodules, "variables": variables}
 

@@ -4,9 +4,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::repository::Repository;
 use super::safe::Setting;
 use super::tree::{self, Dialect, Node};
-use crate::toolchain::analysis::scripts::{self, Naming};
+use crate::toolchain::analysis::scripts;
+use crate::toolchain::analysis::spelling::is_only_respelled;
 use crate::toolchain::analysis::words::has_word;
 
 /// The endings of files, other than JavaScript, that hold code with which to read a file.
@@ -19,9 +21,13 @@ fn pattern(text: &str) -> Regex {
 
 pub fn refusal(setting: Setting) -> Option<String> {
     let reader = program_that_reads(setting).or_else(|| script_that_reads(setting));
-    let reader = reader.or_else(|| page_with_its_checksum(setting));
+    let reader =
+        reader.or_else(|| page_with_its_checksum(setting)).or_else(|| any_reader_of_spelling(setting));
     let of_the_file = reader.map(|path| format!("{path} may read this file as text"));
-    of_the_file.or_else(|| printer_of_functions(setting)).or_else(|| changed_description_of_an_api(setting))
+    of_the_file
+        .or_else(|| printer_of_functions(setting))
+        .or_else(|| changed_settings_in_a_comment(setting))
+        .or_else(|| first_letter_beyond_ascii(setting))
 }
 
 fn has_ending(name: &str, endings: &str) -> bool {
@@ -33,11 +39,39 @@ fn is_a_bundle(path: &str) -> bool {
     path.split('/').any(|folder| [".yarn", "dist"].contains(&folder))
 }
 
+fn programs(repository: Repository) -> Vec<(String, String)> {
+    let mut all = repository.files(|name| Dialect::of(name).is_some() || has_ending(name, PROGRAMS));
+    all.retain(|(path, _)| !is_a_bundle(path));
+    all
+}
+
+fn scripts(repository: Repository) -> Vec<(String, String)> {
+    let is_prose =
+        |name: &str| ["AUTHORS", "CHANGE", "LICENSE", "README"].iter().any(|start| name.starts_with(start));
+    repository.files(|name| {
+        name == "package.json"
+            || !name.contains('.') && !is_prose(name)
+            || has_ending(name, SCRIPTS) && !has_word(name, "lock")
+    })
+}
+
+/// A change of spelling is worth so little that it waits for a person wherever anything reads a file or a function.
+fn any_reader_of_spelling(Setting { old, new, repository }: Setting) -> Option<String> {
+    if !is_only_respelled(&old.source, &new.source) {
+        return None;
+    }
+    let reads = |text: &str| reads_files(text) || text.contains(".text()") || text.contains("javascript:");
+    let has_a_tool =
+        |text: &str| reads(text) || scripts::commands(text).iter().any(|line| scripts::has_text_tool(line));
+    let program = programs(repository).into_iter().find(|(_, text)| reads(text));
+    Some(program.or_else(|| scripts(repository).into_iter().find(|(_, text)| has_a_tool(text)))?.0)
+}
+
 /// One file may come by the path and another read it, so any of them may do the reading.
 fn program_that_reads(Setting { new, repository, .. }: Setting) -> Option<String> {
-    let mut programs = repository.files(|name| Dialect::of(name).is_some() || has_ending(name, PROGRAMS));
-    programs.retain(|(path, _)| !is_a_bundle(path));
-    let is_only_settings = |path: &str| path.contains(".config.") || path.contains("rc.");
+    let programs = programs(repository);
+    let is_only_settings =
+        |path: &str| path.contains(".config.") || path.starts_with('.') || path.contains("/.");
     let has_a_reader = programs.iter().any(|(path, text)| reads_files(text) && !repository.is_test(path));
     let may_read_it = |(path, text): &&(String, String)| {
         let may_read =
@@ -53,7 +87,7 @@ fn reads_files(program: &str) -> bool {
     static READS: LazyLock<Regex> = LazyLock::new(|| {
         let calls = r"(?i:read_?(?:text_?)?file\w*)|createReadStream|Bun\.file|read_text|read_bytes|file_get_contents|File\.read";
         pattern(&format!(
-            r"(?:{calls}|\bopen|\bexec(?:Sync)?)\(.*|\?raw|raw-loader|Get-Content|gulp\.src|go:embed|include_str"
+            r"(?:{calls}|(?:^|[^.\w])open\b|execSync)\([^)\n]*|promisify\(\w*\.?readFile|\?raw|raw-loader|Get-Content|gulp\.src|go:embed|include_str"
         ))
     });
     static DATA: LazyLock<Regex> =
@@ -84,9 +118,10 @@ fn has_its_own_path(program: &str) -> bool {
 
 fn lists_its_folder(program: &str, path: &str) -> bool {
     static LISTS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?i)readdir|opendir|\bglob|listdir|iterdir|os\.walk|scandir|Get-ChildItem")
+        pattern(r"(?i)ls-files|readdir|opendir|\bglob|listdir|iterdir|os\.walk|scandir|Get-ChildItem")
     });
-    static ROOT: LazyLock<Regex> = LazyLock::new(|| pattern(r#"dirname\)|cwd\(\)\)|["'`]\.\.?/?["'`]"#));
+    static ROOT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"dirname\)|readdir\w*\(__dirname,|ls-files|cwd\(\)\)|["'`]\.\.?/?["'`]"#));
     let is_named =
         |folder: &str| pattern(&format!(r#"["'`/]{}["'`/]"#, regex::escape(folder))).is_match(program);
     LISTS.is_match(program) && (ROOT.is_match(program) || scripts::folders(path).any(is_named))
@@ -96,17 +131,18 @@ fn script_that_reads(Setting { new, repository, .. }: Setting) -> Option<String>
     static OWN_TOOL: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"\b(node|tsx|python3?) +[\w./-]*\w\.\w+ [^&|;]*$"));
     let file = &new.path;
-    let all = repository.files(|name| {
-        ["package.json", "Makefile", "Dockerfile", "justfile"].contains(&name)
-            || has_ending(name, SCRIPTS) && !name.contains("lock")
-    });
+    let all = scripts(repository);
     let is_a_reader = |(_, text): &&(String, String)| {
         let commands = scripts::commands(text);
         let reads_a_list = commands.iter().any(|line| scripts::reads_unnamed_files(line));
         commands.iter().any(|line| {
-            let is_read = |(at, naming): (usize, Naming)| {
-                let is_an_argument = naming == Naming::Exact && OWN_TOOL.is_match(&line[..at]);
-                scripts::has_text_tool(line) || reads_a_list || is_an_argument
+            let is_read = |(at, _)| {
+                let is_an_argument = OWN_TOOL.is_match(&line[..at]) && !line.contains("node_modules");
+                scripts::has_text_tool(line)
+                    || reads_a_list
+                    || is_an_argument
+                    || reads_files(line)
+                    || scripts::has_a_digest(line)
             };
             scripts::places(line, file).into_iter().any(is_read)
                 || scripts::searches_all(line)
@@ -126,19 +162,29 @@ fn printer_of_functions(Setting { old, repository, .. }: Setting) -> Option<Stri
     static OF_ANY: LazyLock<Regex> = LazyLock::new(|| {
         let parsed = r"\.toString\(\)\s*\.\w+\(\s*(/.{0,20}\\[({]|.[({].\))|Function\.prototype\.toString";
         let as_code = r"\(\$\{[^}]*\}\)\(|(const|let|var) [\w${}]+ = \$\{|\.toString\(\) *\+ *.\)\(";
-        pattern(&format!("{parsed}|{as_code}"))
+        let cut_or_hashed =
+            r"\w+\.indexOf\(.\{.\) *\+ *1|(?i:hash|update)\([^\n]*\.toString\(\)|executeScript";
+        pattern(&format!("{parsed}|{as_code}|{cut_or_hashed}"))
     });
     let names: Vec<String> = old.root().walk().filter_map(pattern_for_function).collect();
     let name = format!("(?:{})", if names.is_empty() { r"\.default".into() } else { names.join("|") });
-    let by_name = Regex::new(&format!(r"{name}\.toString\(\)|\$\{{{name}\}}|\bString\({name}\)"));
-    let prints =
-        |text: &str| OF_ANY.is_match(text) || by_name.as_ref().ok().is_none_or(|it| it.is_match(text));
+    let matches = |pattern: String, text: &str| Regex::new(&pattern).ok().is_none_or(|it| it.is_match(text));
+    let prints = |text: &str| OF_ANY.is_match(text) || matches(format!(r"{name}\.toString\(\)"), text);
+    // In another file, such a name is more likely to be that file's own.
+    let is_put_in_a_text = matches(format!(r"\$\{{{name}\}}|\bString\({name}\)|\+ {name} \+"), &old.source);
     let has_functions = old.root().walk().any(|node| node.is_function());
     let file = old.path.rsplit('/').next()?.split('.').next()?;
-    let may_have_them = |text: &str| file == "index" || text.contains(file);
-    let own = prints(&old.source).then_some(old.path.as_str());
+    let may_have_them = |path: &str, text: &str| {
+        let other = path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or(path);
+        file == "index"
+            || text.contains(file)
+            || text.contains("import(`")
+            || old.source.contains(&format!("/{other}"))
+    };
+    let own = (is_put_in_a_text || prints(&old.source)).then_some(old.path.as_str());
     let mut others = repository.product().iter().filter(|(path, _)| !is_a_bundle(path));
-    let path = own.or_else(|| Some(&others.find(|(_, text)| may_have_them(text) && prints(text))?.0));
+    let path =
+        own.or_else(|| Some(&others.find(|(path, text)| may_have_them(path, text) && prints(text))?.0));
     Some(format!("{} may use the text of this file's functions", path.filter(|_| has_functions)?))
 }
 
@@ -146,16 +192,29 @@ fn printer_of_functions(Setting { old, repository, .. }: Setting) -> Option<Stri
 fn pattern_for_function(node: Node) -> Option<String> {
     let holder = || node.parent().and_then(|parent| parent.field("name").or(parent.field("key")));
     let name = node.field("name").or_else(holder).filter(|_| node.is_function() && !node.has("get"))?;
+    if name.text() == "toString" {
+        return None;
+    }
     let mut namesakes = node.tree.mentions(name.text()).into_iter().filter(|it| it.declarer().is_some());
     let is_its_own = name.is_variable() && namesakes.all(|other| other == name);
     Some(format!(r"{}\b{}", if is_its_own { r"(?:\w+\.)?" } else { r"\w+\." }, regex::escape(name.text())))
 }
 
-/// Such a comment holds YAML, whose indentation counts.
-fn changed_description_of_an_api(Setting { old, new, .. }: Setting) -> Option<String> {
+/// A page decodes a script as it does itself, which need not be as UTF-8.
+fn first_letter_beyond_ascii(Setting { old, new, .. }: Setting) -> Option<String> {
+    (old.source.is_ascii() && !new.source.is_ascii())
+        .then(|| "the file is no longer ASCII, so its encoding now matters".into())
+}
+
+/// Their indentation and their comment marks count.
+fn changed_settings_in_a_comment(Setting { old, new, .. }: Setting) -> Option<String> {
     let [old, new] = [old, new].map(|tree| {
         let comments = tree::comments(&tree.source).into_iter().map(|(_, bytes)| &tree.source[bytes]);
-        Vec::from_iter(comments.filter(|text| text.contains("@swagger") || text.contains("@openapi")))
+        Vec::from_iter(comments.filter(|text| {
+            ["@openapi", "@swagger", "UserScript==", "sourceMappingURL"]
+                .iter()
+                .any(|mark| text.contains(mark))
+        }))
     });
-    (old != new).then(|| "a comment that describes an API changes, and a program may read it".into())
+    (old != new).then(|| "a comment that a program reads changes".into())
 }

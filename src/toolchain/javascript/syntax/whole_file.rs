@@ -48,8 +48,13 @@ fn why_types_matter(Setting { old, new, repository }: Setting) -> Option<String>
     if [".d.ts", ".d.mts", ".d.cts"].iter().any(|ending| new.path.ends_with(ending)) {
         return Some("types are all that a declaration file gives its users".into());
     }
-    let claims = |tree| count_of(tree, &["type_annotation", "satisfies_expression"]);
-    if repository.is_test(&new.path) && claims(new) < claims(old) {
+    let claims = |tree| {
+        count_of(
+            tree,
+            &["interface_declaration", "satisfies_expression", "type_alias_declaration", "type_annotation"],
+        )
+    };
+    if (repository.is_test(&new.path) || new.path.contains(".test-d.")) && claims(new) < claims(old) {
         return Some("a type in a test may be what it checks".into());
     }
     if count_of(new, &["type_assertion"]) > count_of(old, &["type_assertion"]) {

@@ -32,6 +32,7 @@ use std::path::Path;
 pub use self::importers::lines_importing;
 use self::repository::Repository;
 use self::safe::Setting;
+use self::target::OldestPython;
 use self::tree::{Hunk, Node, Tree};
 use crate::toolchain::analysis::diff::{self, Diff};
 use crate::toolchain::syntax::{
@@ -84,7 +85,7 @@ fn difference(
     let old = Tree::of_file(file.path, file.before)?;
     let new = Tree::of_file(file.path, file.after)?;
     let repository = &Repository::new(sources);
-    let setting = Setting { old: &old, new: &new, repository, target: repository.oldest_python() };
+    let setting = Setting { old: &old, new: &new, repository, target: OldestPython::of(&old, repository) };
     let Diff { mut rewrites, hunks, mut refusals, .. } = Diff::between(old.root(), new.root(), setting);
     rewrites.extend(imports::rewrite(&old, &new));
     refusals.extend(refusal_by_readers(setting));

@@ -1,5 +1,6 @@
 //! The oldest Python that a project supports, and what that one lacks.
 
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -38,21 +39,19 @@ const BOARD_MODULES: &str =
 pub struct OldestPython(i64);
 
 impl OldestPython {
-    /// Only a declared floor raises it. Any version that any file names lowers it, since any of the repository's
-    /// programs may import any of its modules.
-    pub fn of(repository: &Repository) -> Self {
-        let runtime = repository.documents().filter(|(path, _)| path.ends_with("runtime.txt"));
-        let settings = repository.other_files().chain(runtime).flat_map(|(path, text)| named_in(path, text));
-        let mut versions: Vec<i64> =
-            settings.chain(repository.trees().iter().flat_map(named_in_python)).collect();
-        if !is_declared(repository) {
-            versions.push(if repository.trees().iter().any(allows_for_python_2) {
-                PYTHON_2
-            } else {
-                OLDEST_IN_USE
-            });
-        }
-        Self(versions.into_iter().min().unwrap_or(OLDEST_IN_USE))
+    /// Only a floor that is declared above the file raises it. Any version that any file names lowers it, since any
+    /// of the repository's programs may import any of its modules.
+    pub fn of(file: &Tree, repository: &Repository) -> Self {
+        let named = repository.oldest_named_python();
+        let assumed = || {
+            let trees = || repository.trees().iter().chain([file]);
+            let is_python_3 = named.is_some()
+                || trees().any(needs_python_3)
+                || repository.other_files().any(|(_, text)| text.contains("python3"));
+            if is_python_3 && !trees().any(allows_for_python_2) { OLDEST_IN_USE } else { PYTHON_2 }
+        };
+        let floor = declared_floor(&file.path, repository).unwrap_or_else(assumed);
+        Self(named.map_or(floor, |named| named.min(floor)))
     }
 
     pub fn has(self, minor: u32) -> bool {
@@ -69,22 +68,29 @@ impl OldestPython {
     }
 }
 
-/// Whether the project's packaging says which Pythons it is for.
-pub fn is_declared(repository: &Repository) -> bool {
+/// What the nearest packaging file above `path` requires.
+pub fn declared_floor(path: &str, repository: &Repository) -> Option<i64> {
     static FLOOR: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?mi)^[^#\n]*(requires[-_]python|python_requires|^python)\s*=[^\n<]*\d")
+        let key =
+            r"^[^#\n]*(?:requires[-_]python|python_requires)|^\[tool\.poetry\.dependencies\][^\[]*?^python";
+        Regex::new(&format!(r"(?mi)(?:{key})\s*=[^\n]*?(?:>=?|[~=]=|[\^~])\s*([23])(?:\.(\d+))?"))
             .expect("a valid pattern")
     });
-    let is_packaging = |path: &&String| {
-        ["pyproject.toml", "setup.cfg", "setup.py"].contains(&path.rsplit('/').next().unwrap_or(path))
-    };
-    let sources = repository.sources;
-    sources
-        .paths
-        .iter()
-        .filter(is_packaging)
-        .filter_map(|path| (sources.read)(path))
-        .any(|text| FLOOR.is_match(&text))
+    let folders = Path::new(path).ancestors().skip(1);
+    let files =
+        folders.flat_map(|folder| ["pyproject.toml", "setup.cfg", "setup.py"].map(|name| folder.join(name)));
+    let mut texts = files.filter_map(|file| (repository.sources.read)(&file.to_string_lossy()));
+    texts.find_map(|text| Some(minor_version(&FLOOR.captures(&text)?).unwrap_or(0)))
+}
+
+fn minor_version(found: &regex::Captures) -> Option<i64> {
+    if &found[1] == "2" { Some(PYTHON_2) } else { found.get(2)?.as_str().parse().ok() }
+}
+
+pub fn oldest_named(repository: &Repository) -> Option<i64> {
+    let runtime = repository.documents().filter(|(path, _)| path.ends_with("runtime.txt"));
+    let settings = repository.other_files().chain(runtime).flat_map(|(path, text)| named_in(path, text));
+    settings.chain(repository.trees().iter().flat_map(named_in_python)).min()
 }
 
 /// The versions that a setting, a container, a workflow or a script names.
@@ -97,7 +103,6 @@ fn named_in(path: &str, text: &str) -> Vec<i64> {
     });
     static VERSION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?:^|[^\d.])([23])(?:\.?(\d\d?))?\b").expect("a valid pattern"));
-    static ADDRESS: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"://\S+").expect("a valid pattern"));
     let name = path.rsplit('/').next().unwrap_or(path);
     // A lock names the versions of other projects' files.
     if has_word(name, "lock") || name.starts_with('.') && name.ends_with("ignore") {
@@ -105,15 +110,10 @@ fn named_in(path: &str, text: &str) -> Vec<i64> {
     }
     let lines = text.lines().filter(|line| !is_a_remark(line) && !has_a_marker(line));
     let prefix = if name == ".python-version" { "python " } else { "" };
-    let text: String = lines.map(|line| format!("{prefix}{}\n", ADDRESS.replace_all(line, ""))).collect();
+    let text: String = lines.map(|line| format!("{prefix}{line}\n")).collect();
     let settings = SETTING.captures_iter(&text).filter_map(|found| found.get(1));
     let found = settings.flat_map(|setting| VERSION.captures_iter(setting.as_str()));
-    found
-        .filter_map(|found| match (&found[1], found.get(2)) {
-            ("2", _) => Some(PYTHON_2),
-            (_, minor) => minor?.as_str().parse().ok(),
-        })
-        .collect()
+    found.filter_map(|found| minor_version(&found)).collect()
 }
 
 fn is_a_remark(line: &str) -> bool {
@@ -141,6 +141,17 @@ fn named_in_python(tree: &Tree) -> Vec<i64> {
     versions
 }
 
+fn needs_python_3(tree: &Tree) -> bool {
+    const MODULES: &str = "asyncio configparser dataclasses pathlib queue statistics tkinter typing";
+    let is_newer = |node: Node| {
+        matches!(node.kind(), "async" | "named_expression" | "nonlocal_statement" | "type")
+            || node.kind() == "string_start" && node.token().is_some_and(|prefix| prefix.contains('f'))
+    };
+    tree.source.contains("python3")
+        || tree.root().walk().any(is_newer)
+        || tree.imports().iter().any(|import| has_word(MODULES, &import.module))
+}
+
 fn allows_for_python_2(tree: &Tree) -> bool {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| {
         let test = r"version_info(\[0\]|\.major)? *(== *2|[<>]=? *\(?[23](, ?0?)?\)?[^\w,. ]|== *3)";
@@ -149,7 +160,7 @@ fn allows_for_python_2(tree: &Tree) -> bool {
         ))
         .expect("a valid pattern")
     });
-    SIGN.is_match(&tree.source)
+    SIGN.is_match(&tree.source) || tree.root().walk().any(|node| node.kind() == "print_statement")
 }
 
 /// Before Python 3.10, brackets around several managers are an error, or make one tuple of them.
@@ -175,7 +186,11 @@ mod tests {
     fn oldest(files: &[(&str, &str)]) -> i64 {
         let paths: Vec<String> = files.iter().map(|(path, _)| path.to_string()).collect();
         let read = |path: &str| files.iter().find(|file| file.0 == path).map(|file| file.1.to_owned());
-        Repository::new(&Sources::new(&paths, &read)).oldest_python().0
+        OldestPython::of(
+            &Tree::of_file("app.py", "").unwrap(),
+            &Repository::new(&Sources::new(&paths, &read)),
+        )
+        .0
     }
 
     #[test]
@@ -201,13 +216,16 @@ mod tests {
     #[test]
     fn only_a_declared_floor_raises_it() {
         assert_eq!(oldest(&[(".python-version", "3.12\n")]), OLDEST_IN_USE);
+        assert_eq!(oldest(&[("web/pyproject.toml", "requires-python = '>=3.12'\n")]), OLDEST_IN_USE);
+        assert_eq!(oldest(&[("pyproject.toml", "[tool.poetry.dependencies]\npython = '^3.12'\n")]), 12);
         assert_eq!(oldest(&[(".python-version", "3.7\n")]), 7);
     }
 
     #[test]
     fn with_no_floor_the_code_shows_whether_it_runs_on_python_2() {
-        assert_eq!(oldest(&[("a.py", "import sys\nsys.version_info >= (3, 11)\n")]), OLDEST_IN_USE);
-        assert_eq!(oldest(&[("a.py", "import sys\nsys.version_info.major == 2\n")]), PYTHON_2);
-        assert_eq!(oldest(&[("a.py", "import sys\nif sys.version_info < (3,): pass\n")]), PYTHON_2);
+        assert_eq!(oldest(&[("a.py", "a: int = 1\n")]), OLDEST_IN_USE);
+        assert_eq!(oldest(&[("a.py", "a = 1\n")]), PYTHON_2);
+        assert_eq!(oldest(&[("a.py", "import sys, typing\nsys.version_info.major == 2\n")]), PYTHON_2);
+        assert_eq!(oldest(&[("a.py", "import sys, typing\nif sys.version_info < (3,): pass\n")]), PYTHON_2);
     }
 }

@@ -379,7 +379,7 @@ fn a_file_that_is_read_as_text_keeps_its_layout() {
     let is_held = |other, old, new| !compare_in(&[other], old, new).refusals.is_empty();
     let setup = ("setup.py", "import re\nre.search(\"__version__ = '(.*)'\", open('app.py').read())\n");
     assert!(is_held(setup, "__version__ = '1'", "__version__ = \"1\""));
-    assert!(!is_held(setup, " return 'a'", " return \"a\""));
+    assert!(!is_held(setup, "__version__ = '1'\nx = f'a'", "__version__ = '1'\nx = 'a'"));
     assert!(is_held(("Makefile", "PORT := $(shell grep port app.py)\n"), "port = 1", "port=1"));
     assert!(!is_held(("Makefile", "run:\n\tpython app.py\n"), "port = 1", "port=1"));
     assert!(is_held(("a.txt", ""), "#!/bin/python\nx = 1", "#!/bin/python\r\nx = 1"));

@@ -23,6 +23,9 @@ pub fn hazard(old: &Tree, new: &Tree, sources: &Sources) -> Option<String> {
     if let Some(name) = after.difference(&before).next() {
         return Some(format!("`{name}` is now exported, and a framework or an `export *` may pick it up"));
     }
+    if as_node_reads_them(old) != as_node_reads_them(new) {
+        return Some("Node finds the names in `module.exports` by their spelling, and that changes".into());
+    }
     let (before, after) = (top_level_names(old), top_level_names(new));
     let lost = before.difference(&after).next().filter(|_| may_be_a_script(old, sources))?;
     Some(format!("`{lost}` is gone, and a page or another script may use it as a global"))
@@ -32,6 +35,18 @@ pub fn hazard(old: &Tree, new: &Tree, sources: &Sources) -> Option<String> {
 pub fn may_be_a_script(tree: &Tree, sources: &Sources) -> bool {
     let is_commonjs = ["require", "module", "exports"].iter().any(|name| !tree.mentions(name).is_empty());
     !tree.is_es_module() && (!is_commonjs || Repository::new(sources).page_with(&tree.path).is_some())
+}
+
+/// How each member of `module.exports = {…}` starts. Node stops at the first whose value is more than a name.
+fn as_node_reads_them(tree: &Tree) -> Vec<String> {
+    let is_exported = |node: &Node| node.field("left").is_some_and(|left| left.text() == "module.exports");
+    let objects = tree.root().walk().filter(is_exported).filter_map(|assignment| assignment.field("right"));
+    let members = objects.filter(|value| value.kind() == "object").flat_map(|object| object.operands());
+    let start = |member: Node| match member.field("key").zip(member.field("value")) {
+        Some((key, value)) if key.text() == value.text() => key.text().to_owned(),
+        _ => member.text().split(['(', '{']).next().unwrap_or_default().split_whitespace().collect(),
+    };
+    members.map(start).collect()
 }
 
 fn top_level_names(tree: &Tree) -> BTreeSet<&str> {

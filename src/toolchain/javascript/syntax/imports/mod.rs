@@ -112,8 +112,17 @@ impl Binding<'_, '_> {
 
 fn removal(Binding { import, name }: &Binding, new: &Tree, sources: &Sources) -> Option<String> {
     let name = name.local.text();
-    if import.module.starts_with(['.', '#', '~']) && Repository::new(sources).is_test(&new.path) {
-        return Some(format!("the test may check that `{name}` can be imported"));
+    let repository = Repository::new(sources);
+    let is_own = import.module.starts_with(['.', '#', '~'])
+        || repository.is_loaded_by_name_in(import.statement.text());
+    let defines_nothing = || {
+        !new.root().walk().any(|node| {
+            node.is_function() || node.kind() == "variable_declarator" || node.kind() == "export_statement"
+        })
+    };
+    let is_a_whole_module = import.statement.walk().any(|part| part.kind() == "namespace_import");
+    if is_own && (repository.is_test(&new.path) || is_a_whole_module && defines_nothing()) {
+        return Some(format!("the file may be there to check that `{name}` can be imported"));
     }
     Some(format!("`{name}` is not imported as before, and {}", uses::remaining_need(new, name, sources)?))
 }

@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::toolchain::folder::beside;
+use crate::toolchain::javascript::syntax::repository::Repository;
 use crate::toolchain::syntax::Sources;
 
 /// Each is a sign that something only strips the types, and so loads a module whose names are unused.
@@ -55,8 +56,13 @@ pub fn surely_drops_unused_imports(path: &str, source: &str, sources: &Sources) 
             && !KEEPS_IMPORTS.is_match(&without_commented_lines(&text))
             && (!name.ends_with(".json") || extends_only_known(path, &text, sources))
     };
-    let may_run_as_it_is =
-        source.contains("#!") || [".ts'", ".ts\"", ".mts'", ".mts\""].iter().any(|end| source.contains(end));
+    let names_typescript =
+        |text: &str| [".ts'", ".ts\"", ".mts'", ".mts\""].iter().any(|end| text.contains(end));
+    let is_loaded_as_it_is =
+        |text: &str| text.lines().any(|line| line.contains("import") && names_typescript(line));
+    let may_run_as_it_is = source.contains("#!")
+        || names_typescript(source)
+        || Repository::new(sources).product_file(is_loaded_as_it_is).is_some();
     !may_run_as_it_is && sources.paths.iter().any(is_above) && settings(sources).all(is_default)
 }
 

@@ -40,14 +40,25 @@ impl Repository<'_> {
     /// A version file, a container or a host may name an older one than `engines` does.
     fn oldest_node(&self, path: &str) -> u64 {
         static VERSION: LazyLock<Regex> = LazyLock::new(|| {
-            Regex::new(r#"(?im)(?:\Av?|^from .*\bnode:|\bnode(?:-version|js)?:? +["'\[]*|\bruntime: *nodejs)(\d+)\b"#).unwrap()
+            Regex::new(
+                r#"(?im)(?:\Av?|^from .*\bnode:|\bnode(?:js)? +|\bnode_version=|\bruntime: *nodejs)(\d+)\b"#,
+            )
+            .unwrap()
         });
         let settings = self.files(|name| {
             [".nvmrc", ".node-version", ".tool-versions", "app.yaml", "serverless.yml"].contains(&name)
                 || name.contains("Dockerfile")
         });
         let named = settings.iter().flat_map(|(_, text)| VERSION.captures_iter(text));
-        named.filter_map(|found| found[1].parse().ok()).fold(self.oldest_allowed_node(path), u64::min)
+        // The names of the long-lived versions start with Argon for 4, and go on by the alphabet.
+        let initials =
+            settings.iter().filter_map(|(_, text)| text.to_lowercase().strip_prefix("lts/")?.bytes().next());
+        let by_name =
+            initials.filter(u8::is_ascii_lowercase).map(|initial| 4 + 2 * u64::from(initial - b'a'));
+        named
+            .filter_map(|found| found[1].parse().ok())
+            .chain(by_name)
+            .fold(self.oldest_allowed_node(path), u64::min)
     }
 
     /// The oldest major version that `engines` allows, in the nearest `package.json` that has it.

@@ -7,9 +7,11 @@ use std::cell::OnceCell;
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde_json::Value;
 
 use self::constructions::Constructions;
 use super::tree::{Dialect, Tree};
+use crate::toolchain::analysis::words::has_word;
 use crate::toolchain::folder::beside;
 use crate::toolchain::javascript::TEST_NAMES;
 use crate::toolchain::syntax::Sources;
@@ -26,8 +28,9 @@ const ORDINARY_PACKAGES: &str = "@actions/core axios body-parser chalk classname
     dotenv express fast-glob fs-extra glob helmet minimatch minimist morgan ms nanoid node-fetch picocolors prop-types \
     react react-dom semver sisteransi supports-color uuid ws yargs";
 
-const PAGES: &[&str] =
-    &[".html", ".htm", ".ejs", ".hbs", ".njk", ".pug", ".jinja", ".j2", ".php", "manifest.json"];
+/// The endings of pages and their templates.
+const PAGES: &str =
+    "cshtml ejs erb handlebars hbs htm html j2 jinja jsp liquid mustache njk php pug tmpl twig";
 
 static LOADED_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
@@ -47,6 +50,7 @@ pub struct Repository<'a> {
 struct Index {
     /// The path and text of the code that is neither a test nor a tool's settings.
     product: OnceCell<Vec<(String, String)>>,
+    package_names: OnceCell<Vec<String>>,
     constructions: OnceCell<Constructions>,
 }
 
@@ -97,7 +101,9 @@ impl<'a> Repository<'a> {
     }
 
     pub fn pages(&self) -> Vec<(String, String)> {
-        self.files(|name| PAGES.iter().any(|end| name.ends_with(end)))
+        self.files(|name| {
+            name == "manifest.json" || has_word(PAGES, name.rsplit('.').next().unwrap_or_default())
+        })
     }
 
     /// A page that names the file at `path`.
@@ -108,8 +114,16 @@ impl<'a> Repository<'a> {
 
     /// Says where code puts a module of its own in another's place, by the name that it is loaded under.
     pub fn module_faker(&self) -> Option<String> {
-        const SIGNS: [&str; 7] =
-            ["require.cache", "._load", "esmock", "mock-require", "mockery", "proxyquire", "testdouble"];
+        const SIGNS: [&str; 8] = [
+            "prototype.require",
+            "require.cache",
+            "._load",
+            "esmock",
+            "mock-require",
+            "mockery",
+            "proxyquire",
+            "testdouble",
+        ];
         self.files(|name| Dialect::of(name).is_some()).iter().find_map(|(path, text)| {
             Some(format!("{path} uses `{}`", SIGNS.iter().find(|sign| text.contains(**sign))?))
         })
@@ -119,12 +133,18 @@ impl<'a> Repository<'a> {
         self.index.product.get_or_init(|| {
             let code = self.files(|name| {
                 let holds_code = Dialect::of(name).is_some()
-                    || [".vue", ".svelte", ".astro", ".html"].iter().any(|ending| name.ends_with(ending));
+                    || has_word(
+                        &format!("astro svelte vue {PAGES}"),
+                        name.rsplit('.').next().unwrap_or_default(),
+                    );
                 holds_code && !name.starts_with('.') && !name.contains(".config.")
             });
             // An example or a site that loads the product gives it values too.
             let is_shipped = |path: &str, text: &str| {
-                !ownership::is_peripheral(path) || ownership::has_foreign_name(path) || text.contains("../")
+                !ownership::is_peripheral(path)
+                    || ownership::has_foreign_name(path)
+                    || text.contains("../")
+                    || self.is_loaded_by_name_in(text)
             };
             let (mut product, mut others): (Vec<_>, Vec<_>) = code
                 .into_iter()
@@ -139,6 +159,17 @@ impl<'a> Repository<'a> {
             }
             product
         })
+    }
+
+    /// Whether this text has the name of one of the repository's own packages in quotes.
+    pub fn is_loaded_by_name_in(&self, text: &str) -> bool {
+        let names = self.index.package_names.get_or_init(|| {
+            let manifests = self.files(|name| name == "package.json").into_iter();
+            let name =
+                |text: &str| Some(serde_json::from_str::<Value>(text).ok()?["name"].as_str()?.to_owned());
+            manifests.filter_map(|(_, text)| name(&text)).collect()
+        });
+        names.iter().any(|name| ['\'', '"'].iter().any(|quote| text.contains(&format!("{quote}{name}"))))
     }
 
     pub fn is_test(&self, path: &str) -> bool {

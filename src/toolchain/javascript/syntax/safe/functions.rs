@@ -29,9 +29,6 @@ pub(super) fn to_method<'t>(old: Node<'t>, new: Node<'t>) -> Option<Captures<'t>
     fits(old.kind() == "pair" && new.kind() == "method_definition" && !new.has("get") && !new.has("set"))?;
     let (key, function) = (old.field("key")?, old.field("value")?);
     fits(key.shape() == new.field("name")?.shape() && objects::key(key) != Some("__proto__"))?;
-    // Node finds the names of a CommonJS module by their spelling, and would take `async` for one.
-    let is_exported = old.ancestors().nth(2)?.text().starts_with("module.exports");
-    fits(!is_exported || !new.has("async") && !new.has("*"))?;
     let mut captures = comparing_parts(function, new)?;
     compare(&mut captures, &[function.field("body")?], &[new.field("body")?]);
     captures.add("key", &[key]);
@@ -120,6 +117,9 @@ pub(super) fn construction(function: Node, repository: Repository) -> Option<Str
         if let Some(place) = constructions.by_name.get(name) {
             return Some(format!("{place} uses `{name}` as a constructor"));
         }
+        if let Some(used) = function.tree.mentions(name).iter().find(|used| used.role() == "constructor") {
+            return Some(format!("{} uses `{name}` as a constructor", used.place()));
+        }
         let is_called = |used: &Node| used.role() == "function" || used.declarer().is_some();
         is_only_called =
             parent.field("name").is_some_and(|own| own.is_variable() && !variables::is_exported(own))
@@ -127,7 +127,10 @@ pub(super) fn construction(function: Node, repository: Repository) -> Option<Str
         // An importer gives a default export whatever name it likes.
         let is_default = |used: &Node| {
             used.parent_kind() == "export_statement"
-                || used.parent().is_some_and(|parent| parent.text().starts_with("module.exports ="))
+                || used.parent().is_some_and(|parent| {
+                    parent.field("alias").is_some()
+                        || parent.field("left").is_some_and(|left| left.text() == "module.exports")
+                })
         };
         if function.tree.mentions(name).iter().any(is_default) {
             return Some(format!("`{name}` is exported under no name"));

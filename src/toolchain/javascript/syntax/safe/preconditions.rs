@@ -98,7 +98,7 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
         };
         each_is(name, &fits, &format!("may be no {wanted}"))
     };
-    let is_a_test = || repository.is_test(&new.path);
+    let is_a_test = || repository.is_test(&new.path) && repository.page_with(&new.path).is_none();
     match *need {
         Need::Syntax(major) => repository.lack_of_syntax(&new.path, major),
         Need::Library(major) => repository.lack_of_library(&new.path, major),

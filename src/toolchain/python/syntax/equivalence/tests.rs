@@ -4,11 +4,13 @@ use serde::Deserialize;
 
 use super::super::PythonSyntax;
 use super::super::repository::Repository;
+use super::super::target::OldestPython;
 use super::super::tree::Tree;
 use super::*;
 use crate::base::process::Cmd;
 use crate::toolchain::syntax::{Revision, Sources, Syntax};
 
+const FLOOR: &str = "requires-python = \">=3.10\"\n";
 const ANYTHING: &str = "f(*load())";
 const DATA: &str = "f([1.5], {'a': ('b', None)}, input().split())";
 const INTS: &str = "f(1, 2, len(input()))";
@@ -20,10 +22,14 @@ fn module(body: &str, call: &str) -> String {
 fn proof(old: &str, new: &str, call: &str) -> Result<(), String> {
     let [old, new] = [old, new].map(|body| Tree::of_file("app.py", &module(body, call)).expect(body));
     let paths = ["app.py".to_owned()];
-    let read = |path: &str| (path == "app.py").then(|| new.source.clone());
+    let read = |path: &str| match path {
+        "app.py" => Some(new.source.clone()),
+        "pyproject.toml" => Some(FLOOR.to_owned()),
+        _ => None,
+    };
     let sources = Sources::new(&paths, &read);
     let repository = &Repository::new(&sources);
-    let setting = Setting { old: &old, new: &new, repository, target: repository.oldest_python() };
+    let setting = Setting { old: &old, new: &new, repository, target: OldestPython::of(&old, repository) };
     prove(old.root().children()[0], new.root().children()[0], setting)
 }
 
@@ -81,6 +87,7 @@ fn every_harmful_case_is_held_by_its_source_alone() {
     let mut wrong = Vec::new();
     for case in cases.remove("case").unwrap() {
         let mut files = case.files.clone();
+        files.entry("pyproject.toml".into()).or_insert(FLOOR.into());
         for (path, old, new) in &case.edits {
             assert!(files[path].contains(old), "{}", case.name);
             files.insert(path.clone(), files[path].replacen(old, new, 1));

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::super::names::{Import, has_word, words};
+use super::super::read_as_text;
 use super::super::repository::observers::LOAD_ORDER;
 use super::super::repository::{libraries, modules};
 use super::super::tree::{Node, comments};
 use super::loading::{self, Effect};
 use super::{Imports, Place, identity, submodules};
-use crate::toolchain::syntax::ImportTrial;
+use crate::toolchain::analysis::words::has_any_word;
+use crate::toolchain::syntax::{ImportEffects, ImportTrial};
 
 /// Every Python that is in use has these, on every system.
 const EVERYWHERE: &str = "collections.Counter collections.defaultdict datetime.date datetime.datetime datetime.time \
@@ -197,7 +199,7 @@ impl Imports<'_> {
             elsewhere: self.installed_elsewhere(),
             named: repository.dotted_strings(),
         };
-        let found = match (repository.sources.try_import)(&trial) {
+        let found = match self.try_import(&trial) {
             Ok(found) => found,
             Err(why) => return Some(format!("greenkeep cannot try what importing `{name}` does: {why}")),
         };
@@ -219,13 +221,35 @@ impl Imports<'_> {
         if let Some(variable) = found.variables.iter().find(is_set_here) {
             return Some(format!("`{name}` reads `{variable}` as it loads, so it matters when that is"));
         }
-        // What another program of the repository loads is not there in this one.
-        let by_itself = ImportTrial { elsewhere: Vec::new(), ..trial };
-        let loaded = match (repository.sources.try_import)(&by_itself) {
-            Ok(alone) => BTreeSet::from_iter(found.submodules.into_iter().chain(alone.submodules)),
-            Err(why) => return Some(format!("greenkeep cannot try what importing `{name}` loads: {why}")),
-        };
-        loaded.iter().find_map(|module| submodules::user_of(module, repository))
+        let user = found.submodules.iter().find_map(|module| submodules::user_of(module, repository));
+        user.or_else(|| self.bundler_of(name).filter(|_| !stays_loaded && !is_test_file))
+    }
+
+    /// What other files load may hide what this import does, and they may be other programs. So it is tried both ways.
+    fn try_import(&self, trial: &ImportTrial) -> Result<ImportEffects, String> {
+        let repository = self.repository;
+        let try_import = repository.sources.try_import;
+        let mut found = try_import(trial)?;
+        let alone = try_import(&ImportTrial { elsewhere: Vec::new(), ..trial.clone() })?;
+        found.submodules.extend(alone.submodules);
+        let is_loaded_by_others = repository.is_test_code(self.path)
+            || repository.importers_of(self.path).next().is_some()
+            || self.named_by().is_some();
+        if read_as_text::is_a_script(self.new_tree) && !is_loaded_by_others {
+            found.effects.extend(alone.effects);
+            found.variables.extend(alone.variables);
+        }
+        Ok(found)
+    }
+
+    /// Such a tool takes a program's packages from its imports.
+    fn bundler_of(&self, package: &str) -> Option<String> {
+        const TOOLS: &str = "PyInstaller cx_Freeze nuitka pigar pipreqs py2app py2exe pyinstaller pyodide";
+        let repository = self.repository;
+        let in_python = repository.trees().iter().map(|tree| (tree.path.as_str(), tree.source.as_str()));
+        let mut texts = repository.other_files().chain(repository.documents()).chain(in_python);
+        let (path, _) = texts.find(|(path, text)| path.ends_with(".spec") || has_any_word(text, TOOLS))?;
+        Some(format!("{path} names a tool that ships `{package}` only if it is imported"))
     }
 
     /// The imports of installed packages that stay, and that run before or with this one.
@@ -252,7 +276,7 @@ impl Imports<'_> {
         each_once.into_iter().collect()
     }
 
-    fn is_empty_test_file(&self) -> bool {
+    pub(super) fn is_empty_test_file(&self) -> bool {
         let file = self.path.rsplit('/').next().unwrap_or_default();
         let is_imported = self.repository.importers_of(self.path).next().is_some();
         file == "tests.py" && self.new_tree.root().all_children().next().is_none() && !is_imported
@@ -266,7 +290,7 @@ impl Imports<'_> {
         self.defines_nothing() && !(is_left_empty && is_in_a_package && self.named_by().is_none())
     }
 
-    fn defines_nothing(&self) -> bool {
+    pub(super) fn defines_nothing(&self) -> bool {
         let defines = |statement: &Node| {
             let is_assignment = statement.operands().iter().any(|part| part.kind() == "assignment");
             is_assignment || statement.kind().ends_with("_definition")

@@ -5,6 +5,7 @@
 mod definers;
 mod definitions;
 mod loading;
+mod lost_check;
 mod lost_load;
 mod lost_name;
 mod moved;
@@ -69,7 +70,7 @@ pub fn rewrite(old: &Tree, new: &Tree) -> Option<Rewrite> {
 pub fn hazards(old_tree: &Tree, new_tree: &Tree, repository: &Repository) -> Vec<String> {
     let path = &new_tree.path;
     let sources = repository.sources;
-    let target = repository.oldest_python();
+    let target = OldestPython::of(old_tree, repository);
     let imports = Imports {
         path,
         old: old_tree.imports(),
@@ -171,7 +172,8 @@ impl Imports<'_> {
         let name = import.name.text();
         let statement = import.statement;
         if import.module == "__future__" {
-            let is_needless = has_word(SETTLED_FUTURES, name) && target::is_declared(self.repository);
+            let is_needless = has_word(SETTLED_FUTURES, name)
+                && target::declared_floor(self.path, self.repository).is_some();
             return (!is_needless).then(|| format!("{statement} may change how the file is read"));
         }
         let is_guarded =
@@ -179,24 +181,8 @@ impl Imports<'_> {
         if name == "*" || is_guarded || statement.scope().kind() == "class_definition" {
             return Some(format!("what depends on {statement} cannot be told"));
         }
-        let may_be_missing = |module: &String| !libraries::is_always_there(module);
-        if statement.function().is_some() && self.loads_alone(import, &self.new).iter().any(may_be_missing) {
-            return Some(format!("the function may be there to check that {statement} works"));
-        }
         let lost_name = if self.has_twin(import) { None } else { self.lost_name(import) };
-        let may_be_the_test = import.member.is_none()
-            || statement.function().is_some()
-            || !self.loads_alone(import, &self.new).is_empty();
-        if may_be_the_test
-            && !self.has_twin(import)
-            && self.is_own(import)
-            && self.repository.is_test_code(self.path)
-        {
-            return lost_name
-                .or_else(|| self.lost_load(import))
-                .or_else(|| Some(format!("{statement} may be what the test checks")));
-        }
-        lost_name.or_else(|| self.lost_load(import))
+        lost_name.or_else(|| self.lost_check(import)).or_else(|| self.lost_load(import))
     }
 
     fn addition(&self, import: &Import) -> Option<String> {

@@ -9,11 +9,14 @@ mod scripts;
 mod tests;
 mod uses;
 
+pub use self::paths::is_a_script;
 pub use self::runners::is_only_run;
 use super::comments;
 use super::repository::observers::DEFINITIONS;
 use super::safe::{Setting, strings};
 use super::tree::{Node, Tree};
+use crate::toolchain::analysis::spelling::is_only_respelled;
+use crate::toolchain::analysis::words::{has_any_word, has_word};
 use crate::toolchain::syntax::Remark;
 
 pub fn refusal(setting: Setting) -> Option<Remark> {
@@ -24,6 +27,9 @@ pub fn refusal(setting: Setting) -> Option<Remark> {
     if is_for_a_shell || header(&setting.old.source) != header(source) {
         let why = "the comments at the top of the file change or are for a shell, and they may decide how it is run";
         return Some(remark(why.into()));
+    }
+    if is_a_sample(&setting.new.path) {
+        return Some(remark("the file seems to be a sample or a template, whose text may matter".into()));
     }
     if setting.old.source.lines().any(starts_a_cell) {
         return Some(remark(
@@ -38,10 +44,30 @@ pub fn refusal(setting: Setting) -> Option<Remark> {
     let reader = scripts::readers(setting)
         .chain(paths::readers(setting))
         .next()
-        .or_else(|| quotations::reader(setting));
+        .or_else(|| quotations::reader(setting))
+        .or_else(|| any_reader_of_spelling(setting));
     reader
         .map(|path| remark(format!("{path} may read this file as text")))
         .or_else(|| read_docstring(setting))
+}
+
+/// A change of spelling is worth so little that it waits for a person wherever anything reads a file.
+fn any_reader_of_spelling(setting: Setting<'_>) -> Option<&str> {
+    if !is_only_respelled(&setting.old.source, &setting.new.source) {
+        return None;
+    }
+    let mut trees = setting.repository.trees().iter();
+    let in_python =
+        trees.find(|tree| tree.root().walk().any(paths::reads_a_file)).map(|tree| tree.path.as_str());
+    in_python.or_else(|| scripts::any_that_reads(setting))
+}
+
+fn is_a_sample(path: &str) -> bool {
+    let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
+    let name = file.strip_suffix(".py").unwrap_or(file);
+    let is_to_be_copied =
+        name.split(['.', '_', '-']).skip(1).any(|part| has_word("dist example sample template", part));
+    is_to_be_copied && !name.starts_with("test") || has_any_word(folders, "samples testdata")
 }
 
 fn starts_a_cell(line: &str) -> bool {

@@ -1,23 +1,24 @@
 //! Python that may come by the changed file's path. There are few ways to, and `uses.rs` judges what follows.
 
 use super::super::names::{has_word, words};
+use super::super::repository::modules;
 use super::super::safe::{Setting, strings};
 use super::super::tree::{Node, Tree};
 use super::runners::is_only_run;
 use super::uses;
 use crate::toolchain::analysis::scripts::{self, Naming};
+use crate::toolchain::analysis::words::has_any_word;
 
 /// These give the text or the path of any module or function.
 const SOURCE_GETTERS: &str = "code_context extract_stack findsource format_stack get_source getabsfile getcomments \
     getfile getsource getsourcefile getsourcelines linecache orig_argv";
 /// These packages read the code of their callers.
-const SOURCE_READERS: &str = "icecream varname";
+const SOURCE_READERS: &str = "devtools icecream varname";
 const LISTERS: &str = "glob iglob iterdir listdir rglob scandir walk";
 
 pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
     let repository = setting.repository;
-    let product_reads = repository.product_nodes().any(reads_a_file);
-    let reading_tests = repository.test_trees().filter(|tree| tree.root().walk().any(reads_a_file));
+    let reads_files = repository.product_nodes().any(reads_a_file);
     let may_be_started = is_a_script(setting.old) && !repository.is_test_code(&setting.new.path);
     let may_notice = move |node: &Node, reads_files: bool| match (node.kind(), node.text()) {
         ("string_content", _) => text_may_notice(*node, reads_files, setting),
@@ -30,18 +31,28 @@ pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
         ("identifier", name) if reads_files && has_word(LISTERS, name) => may_list_it(*node, setting),
         _ => false,
     };
-    let in_product = repository.product_nodes().filter(move |node| may_notice(node, product_reads));
+    let in_product = repository.product_nodes().filter(move |node| may_notice(node, reads_files));
     // A test that reads the file would still pass, and might check less.
-    let in_tests =
-        reading_tests.flat_map(|tree| tree.root().walk()).filter(move |node| may_notice(node, true));
+    let in_tests = repository.test_trees().flat_map(move |tree| {
+        let reads_files = reads_files || tree.root().walk().any(reads_a_file);
+        tree.root().walk().filter(move |node| may_notice(node, reads_files))
+    });
     let naming = in_product.chain(in_tests);
-    let getters = words(SOURCE_GETTERS).flat_map(|name| repository.product_mentions(name));
-    let getters = getters.filter(|getter| !getter.is_bound_here());
+    let getters = words(SOURCE_GETTERS).flat_map(|name| repository.mentions(name));
+    let module = modules::parts(&setting.new.path).pop().unwrap_or_default();
+    let getters = getters.filter(move |getter| {
+        let is_about_others =
+            repository.is_test_code(&getter.tree.path) && !has_word(&getter.tree.source, module);
+        !getter.is_bound_here() && !is_about_others
+    });
+    // joblib forgets what it has stored for a function once that function's text changes.
+    let has_joblib = repository.imported().any(|(module, _)| module == "joblib");
+    let getters = getters.chain(repository.product_mentions("Memory").filter(move |_| has_joblib));
     let packages = repository.imported().filter(|(module, _)| has_word(SOURCE_READERS, module));
     naming.chain(getters).map(|node| node.tree.path.as_str()).chain(packages.map(|(_, path)| path))
 }
 
-fn reads_a_file(node: Node) -> bool {
+pub fn reads_a_file(node: Node) -> bool {
     if node.kind() != "identifier" {
         return false;
     }
@@ -75,7 +86,7 @@ fn may_be_its_path(name: Node, setting: Setting) -> bool {
 }
 
 /// A file that only defines names does nothing when it is run, so `argv[0]` is not its path.
-fn is_a_script(tree: &Tree) -> bool {
+pub fn is_a_script(tree: &Tree) -> bool {
     tree.root().walk().any(|node| node.kind() == "call" && node.function().is_none())
 }
 
@@ -115,10 +126,14 @@ fn may_list_it(lister: Node, setting: Setting) -> bool {
     };
     let is_elsewhere = parts.iter().all(|part| !part.contains("..")) && segments.any(is_other_folder);
     let is_filter = |test: Node| {
-        let is_negated = test.ancestors().take(2).any(|outer| outer.kind() == "not_operator");
+        let skips = |part: Node| matches!(part.kind(), "continue_statement" | "else_clause" | "elif_clause");
+        let keeps = test.parent().is_some_and(|branch| match branch.kind() {
+            "if_statement" => !branch.walk().any(skips),
+            kind => kind == "if_clause",
+        });
         let asks = test.field("function").and_then(|method| method.field("attribute"));
         asks.is_some_and(|method| method.text() == "endswith")
-            && !is_negated
+            && keeps
             && test.field("arguments").is_some_and(|list| {
                 list.operands().iter().all(Node::is_constant)
                     && constants_in(list, 0).iter().all(|ending| is_other_ending(ending))
@@ -133,10 +148,12 @@ fn may_list_it(lister: Node, setting: Setting) -> bool {
 fn constants_in(code: Node, depth: usize) -> Vec<String> {
     let mut all = Vec::new();
     for part in code.walk() {
-        // A string in capitals names a setting, and is no part of its value.
-        if part.kind() == "string_content"
-            && (part.text().contains(char::is_lowercase) || !part.text().contains(char::is_uppercase))
-        {
+        // The key of a setting is no part of its value.
+        let is_a_key = |outer: Node| {
+            outer.role() == "subscript"
+                || outer.field("function").is_some_and(|it| has_any_word(it.text(), "get getenv"))
+        };
+        if part.kind() == "string_content" && !part.ancestors().take(4).any(is_a_key) {
             all.push(part.text().to_owned());
         } else if depth < 4
             && part.is_variable()

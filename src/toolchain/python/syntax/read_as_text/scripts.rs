@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::super::names::{has_word, words};
+use super::super::names::has_word;
 use super::super::safe::Setting;
 use super::runners::is_only_run;
 use crate::toolchain::analysis::scripts::{
@@ -27,6 +27,7 @@ const SETTINGS: [&str; 12] = [
     "coveragerc",
     "MANIFEST.in",
 ];
+const READS_IN_OTHER_LANGUAGES: &str = "file_get_contents readFile readFileSync";
 const SEARCH_KEYS: &str = "pattern regex search";
 
 pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
@@ -36,18 +37,33 @@ pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
     scripts.chain(lists).map(|(path, _)| path)
 }
 
+/// The first script, or document with a command, that reads the text of any file.
+pub fn any_that_reads(setting: Setting<'_>) -> Option<&str> {
+    let repository = setting.repository;
+    let has_a_tool = |line: &String| has_text_tool(line) || has_any_word(line, READS_IN_OTHER_LANGUAGES);
+    let script = repository.other_files().find(|(_, text)| scripts::commands(text).iter().any(has_a_tool));
+    let (path, _) = script.or_else(|| repository.documents().find(|(_, text)| text.contains("sed -")))?;
+    Some(path)
+}
+
 fn is_a_reader(path: &str, text: &str, setting: Setting) -> bool {
     let file = &setting.new.path;
     let is_settings = SETTINGS.iter().any(|end| path.ends_with(end));
     let commands = scripts::commands(text);
     // A list that one line makes may be read on any other.
-    let reads_a_list = !is_settings && commands.iter().any(|line| reads_unnamed_files(line));
+    let reads_a_list = !is_settings && commands.iter().any(|line| reads_unnamed_files(line))
+        || has_any_word(text, READS_IN_OTHER_LANGUAGES);
+    let finds_a_new_version =
+        is_settings && version_lines(&setting.old.source) != version_lines(&setting.new.source);
     let reads = |line: &str| {
         let has_tool = has_text_tool(line) || has_any_word(line, SEARCH_KEYS) || has_word(line, "for");
         let is_copied = has_any_word(line, "cp scp pscp copy rsync");
         let is_reader = |(at, naming)| match naming {
             Naming::Exact if !is_settings && !is_copied => !is_only_run(line, at),
-            _ => has_tool || reads_a_list,
+            Naming::Exact => has_tool || reads_a_list || finds_a_new_version,
+            Naming::Pattern => {
+                has_tool || reads_a_list || has_word(line, "python") && line[..at].contains(".py ")
+            }
         };
         scripts::places(line, file).into_iter().any(is_reader) && !only_finds_the_version(line, setting)
             || searches_all(line)
@@ -64,14 +80,15 @@ fn only_finds_the_version(line: &str, setting: Setting) -> bool {
     });
     static SETTING: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)^\s*version[\w-]*: *[\w./-]+\s*$").expect("a valid pattern"));
-    let about_it = |source: &str| -> Vec<String> {
-        source.lines().filter(|line| line.to_lowercase().contains("version")).map(str::to_owned).collect()
-    };
     (SEARCH.is_match(line) || SETTING.is_match(line))
         && scripts::places(line, &setting.new.path).len() == 1
         && !line.contains("\\|")
         && !line.contains(" -e ")
-        && about_it(&setting.old.source) == about_it(&setting.new.source)
+        && version_lines(&setting.old.source) == version_lines(&setting.new.source)
+}
+
+fn version_lines(source: &str) -> Vec<&str> {
+    source.lines().filter(|line| line.to_lowercase().contains("version")).collect()
 }
 
 /// A section of settings that names the file on one line, and what to look for in it on another.
@@ -85,11 +102,9 @@ fn is_searched_by_a_section(text: &str, file: &str) -> bool {
 /// A text file that has the file's checksum, or has its path on a line alone.
 fn is_a_list(path: &str, text: &str, setting: Setting) -> bool {
     let file = &setting.new.path;
-    let is_digest = |word: &str| word.len() >= 32 && word.chars().all(|digit| digit.is_ascii_hexdigit());
     let is_written_by_a_build = path.contains(".egg-info/");
     text.lines().any(|line| {
         let is_entry = path.ends_with(".txt") && line.trim() == file && !is_written_by_a_build;
-        is_entry
-            || words(line).any(is_digest) && !line.contains("://") && !scripts::places(line, file).is_empty()
+        is_entry || scripts::has_a_digest(line) && !scripts::places(line, file).is_empty()
     })
 }

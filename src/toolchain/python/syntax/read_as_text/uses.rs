@@ -191,13 +191,14 @@ fn has_same_matches(call: Node, setting: Setting) -> bool {
     let Some(pattern) = pattern_of(call).filter(|_| !call.tree.root().walk().any(is_a_position)) else {
         return false;
     };
-    ["", r"\A"].iter().all(|anchor| {
-        Regex::new(&format!("{anchor}(?:{pattern})")).is_ok_and(|regex| {
-            let [old, new] = [setting.old, setting.new]
-                .map(|tree| regex.find_iter(&tree.source).map(|found| found.as_str()));
-            old.eq(new)
-        })
-    })
+    let texts = [setting.old, setting.new].map(|tree| tree.source.replace("\r\n", "\n"));
+    let matches = |anchor: &str| {
+        let regex = Regex::new(&format!("{anchor}(?:{pattern})")).ok()?;
+        Some(texts.each_ref().map(|text| Vec::from_iter(regex.find_iter(text).map(|found| found.as_str()))))
+    };
+    // A pattern that finds nothing may mean something else to Python.
+    matches("").is_some_and(|[old, new]| old == new && !old.is_empty())
+        && matches(r"\A").is_some_and(|[old, new]| old == new)
 }
 
 /// The constant pattern of a call of `re` or of a compiled pattern, with its flags in front.

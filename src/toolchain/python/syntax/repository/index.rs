@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::super::names::{has_word, words};
-use super::super::target::OldestPython;
 use super::super::tree::{Node, Tree};
 use super::{libraries, modules};
 use crate::toolchain::syntax::Sources;
@@ -39,7 +38,7 @@ pub(super) struct Index {
     pub computed_write: OnceCell<Option<String>>,
     pub reflection: OnceCell<Option<String>>,
     pub unusual: OnceCell<Option<String>>,
-    pub oldest_python: OnceCell<OldestPython>,
+    pub oldest_named_python: OnceCell<Option<i64>>,
 }
 
 /// Whether a file could mention a Python name at all. One that is asked for and cannot be read holds the fix.

@@ -22,7 +22,7 @@ pub use self::index::may_name_code;
 pub use self::readers::is_never_evaluated;
 pub use self::types::{Evidence, Types};
 use super::names::has_word;
-use super::target::OldestPython;
+use super::target;
 use super::tree::{Node, Tree};
 use crate::toolchain::syntax::Sources;
 
@@ -40,8 +40,8 @@ impl<'s> Repository<'s> {
         self.sources.index(Index::build)
     }
 
-    pub fn oldest_python(&self) -> OldestPython {
-        *self.index().oldest_python.get_or_init(|| OldestPython::of(self))
+    pub fn oldest_named_python(&self) -> Option<i64> {
+        *self.index().oldest_named_python.get_or_init(|| target::oldest_named(self))
     }
 
     pub fn trees(&self) -> &[Tree] {

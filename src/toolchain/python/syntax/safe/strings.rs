@@ -119,9 +119,15 @@ pub(super) fn same_text<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captur
 
 /// The tools that collect texts to translate do not all look inside an f-string.
 fn is_translated_inside(string: Node) -> bool {
-    let mut callees = string.walk().filter(|part| part.role() == "function").map(|callee| callee.text());
-    string.is_string()
-        && callees.any(|name| name.ends_with('_') || name.contains("gettext") || name.ends_with(".tr"))
+    let may_translate = |call: Node| {
+        let Some((callee, arguments)) = call.field("function").zip(call.field("arguments")) else {
+            return false;
+        };
+        let is_likely =
+            callee.is_variable() || callee.text().contains("gettext") || callee.text().ends_with(".tr");
+        is_likely && arguments.operands().iter().any(Node::is_string)
+    };
+    string.is_string() && string.walk().any(may_translate)
 }
 
 /// Makes `f"{a.name}"` a field of `a`, as `"{.name}".format(a)` is. Gives each old value of which only the name of

@@ -16,6 +16,7 @@ use super::probes::{HELPERS, NEIGHBOURS, TWINS};
 use super::repository::{Argument, Evidence, Repository, Types};
 use super::safe::Setting;
 use super::standalone::{self, Standalone};
+use super::target::OldestPython;
 use super::tree::{Hunk, Node, Tree};
 use super::{mutants, twins};
 use crate::base::process::Cmd;
@@ -56,7 +57,7 @@ pub fn plan(
     let parse = |source| Tree::of_file(file.path, source).map_err(|error| error.to_string());
     let (old, new) = (parse(file.before)?, parse(file.after)?);
     let repository = &Repository::new(sources);
-    let setting = Setting { old: &old, new: &new, repository, target: repository.oldest_python() };
+    let setting = Setting { old: &old, new: &new, repository, target: OldestPython::of(&old, repository) };
     let hunks = &Diff::between(old.root(), new.root(), setting).hunks;
 
     let outside =
