@@ -31,8 +31,7 @@ const PYTHON_2: i64 = -1;
 /// It follows Python 3.4, and has only parts of what came later.
 const MICROPYTHON: i64 = 4;
 
-const BOARD_MODULES: &str =
-    "board machine microbit micropython pyb pybricks rp2 uasyncio ujson urequests utime";
+const BOARD_MODULES: &str = "board machine microbit micropython pyb pybricks rp2 uasyncio urequests utime";
 
 /// By its minor version.
 #[derive(Clone, Copy)]
@@ -97,7 +96,7 @@ pub fn oldest_named(repository: &Repository) -> Option<i64> {
 fn named_in(path: &str, text: &str) -> Vec<i64> {
     // As in `python:3.9`, `python39`, `py39`, `Python :: 3.9` or `PYTHON_VERSION = ">=3.9"`, and in a list after that.
     static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-        let key = r"(?:\b|_)(?:python|py|pypy)s?(?:[-_]?(?:ver(?:sion)?s?|requires))?";
+        let key = r"(?:^|[^.\w]|_)(?:python|py|pypy)s?(?:[-_]?(?:ver(?:sion)?s?|requires))?";
         let value = r#"(?:[ \t"'=:<>~^@\[{(,-]|\n *- )*[23](?:\.?\d\d?)?\b(?:\.[\d*]+)?"#;
         Regex::new(&format!("(?i){key}((?:{value})+)")).expect("a valid pattern")
     });
@@ -127,16 +126,16 @@ fn has_a_marker(line: &str) -> bool {
 }
 
 fn named_in_python(tree: &Tree) -> Vec<i64> {
-    let is_for_a_board = tree.imports().iter().any(|import| has_word(BOARD_MODULES, &import.module));
-    let top: Vec<&str> = tree.source.lines().filter(|line| line.starts_with('#')).collect();
-    let is_packaging = ["setup.py", "noxfile.py"].iter().any(|name| tree.path.ends_with(name));
-    let text = if is_packaging { tree.source.clone() } else { top.join("\n") };
-    let mut versions = named_in(&tree.path, &text);
-    static TEST: LazyLock<Regex> = LazyLock::new(|| {
+    static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"version_info(?:\[:2\])? *< *\(3, *(\d+)\):\s*(?:print|raise|sys\.exit)")
             .expect("a valid pattern")
     });
-    versions.extend(TEST.captures_iter(&tree.source).filter_map(|found| found[1].parse::<i64>().ok()));
+    let is_for_a_board = tree.imports().iter().any(|import| has_word(BOARD_MODULES, &import.module));
+    let comments: Vec<&str> = tree.source.lines().filter(|line| line.starts_with('#')).collect();
+    let is_packaging = ["setup.py", "noxfile.py"].iter().any(|name| tree.path.ends_with(name));
+    let text = if is_packaging { tree.source.clone() } else { comments.join("\n") };
+    let mut versions = named_in(&tree.path, &text);
+    versions.extend(REFUSAL.captures_iter(&tree.source).filter_map(|found| found[1].parse::<i64>().ok()));
     versions.extend(is_for_a_board.then_some(MICROPYTHON));
     versions
 }
@@ -205,7 +204,7 @@ mod tests {
             (("setup.py", "REQUIRES_PYTHON = '>=3.9.0'\n"), 9),
             (("tox.ini", "envlist = py{312,39}\n"), 9),
             (("cron.sh", "python2 job.py\n"), PYTHON_2),
-            (("run.sh", "python3 job.py # 2\n"), 12),
+            (("run.sh", "python3 job.py 2\n"), 12),
             (("setup.cfg", "tomli; python_version < '3.11'\n"), 12),
             (("compat.py", "import sys\nPY2 = sys.version_info[0] == 2\n"), 12),
         ] {

@@ -3,21 +3,17 @@
 use std::collections::BTreeSet;
 
 use super::super::names::{Import, has_word, words};
-use super::super::read_as_text;
 use super::super::repository::observers::LOAD_ORDER;
 use super::super::repository::{libraries, modules};
 use super::super::tree::{Node, comments};
 use super::loading::{self, Effect};
-use super::{Imports, Place, identity, submodules};
-use crate::toolchain::analysis::words::has_any_word;
-use crate::toolchain::syntax::{ImportEffects, ImportTrial};
+use super::{Imports, submodules};
 
 /// Every Python that is in use has these, on every system.
 const EVERYWHERE: &str = "collections.Counter collections.defaultdict datetime.date datetime.datetime datetime.time \
     datetime.timedelta datetime.timezone pathlib.Path time.sleep typing.Any typing.Callable typing.Dict \
     typing.Iterable typing.List typing.Optional typing.Set typing.Tuple typing.Union";
 
-const CHOSEN_BY_LOADING: &str = "PyQt5 PyQt6 PySide2 PySide6 eventlet gevent gi wx";
 const UNPICKLERS: &str = "_pickle cloudpickle dill joblib pickle shelve";
 
 impl Imports<'_> {
@@ -177,117 +173,10 @@ impl Imports<'_> {
             .then(|| format!("{} changes where modules are looked for", change.place()))
     }
 
-    /// `package` is `dropped` itself, or an import in one of the repository's modules that only it loaded.
-    fn effect_of_package(&self, package: &Import, dropped: &Import) -> Option<String> {
-        let repository = self.repository;
-        let name = &package.module;
-        let is_test_file = repository.is_test_code(self.path) || self.is_empty_test_file();
-        // The test runner has loaded itself, and a test file that is left empty runs nothing.
-        if is_test_file && name == "pytest" || self.is_empty_test_file() {
-            return None;
-        }
-        // All that it changes in `typing` serves its own classes.
-        if name == "typing_extensions" {
-            return None;
-        }
-        if has_word(CHOSEN_BY_LOADING, name.split('.').next().unwrap_or_default()) {
-            return Some(format!("other packages choose what to use by whether `{name}` is loaded"));
-        }
-        let trial = ImportTrial {
-            import: written(package),
-            before: self.installed_with(dropped),
-            elsewhere: self.installed_elsewhere(),
-            named: repository.dotted_strings(),
-        };
-        let found = match self.try_import(&trial) {
-            Ok(found) => found,
-            Err(why) => return Some(format!("greenkeep cannot try what importing `{name}` does: {why}")),
-        };
-        if let Some(effect) = found.effects.first() {
-            return Some(format!("`{name}` is no longer loaded here, and loading it changes {effect}"));
-        }
-        let stays_loaded = trial.before.iter().any(|other| other.split(':').next() == Some(name));
-        if !stays_loaded && self.may_only_check_the_install() {
-            return Some(format!(
-                "the file defines nothing, so it may be there to check that `{name}` is installed"
-            ));
-        }
-        let is_set_here = |variable: &&String| {
-            repository.program_mentions(variable).next().is_some()
-                || repository
-                    .other_files()
-                    .any(|(path, text)| path.contains(".env") && has_word(text, variable))
-        };
-        if let Some(variable) = found.variables.iter().find(is_set_here) {
-            return Some(format!("`{name}` reads `{variable}` as it loads, so it matters when that is"));
-        }
-        let user = found.submodules.iter().find_map(|module| submodules::user_of(module, repository));
-        user.or_else(|| self.bundler_of(name).filter(|_| !stays_loaded && !is_test_file))
-    }
-
-    /// What other files load may hide what this import does, and they may be other programs. So it is tried both ways.
-    fn try_import(&self, trial: &ImportTrial) -> Result<ImportEffects, String> {
-        let repository = self.repository;
-        let try_import = repository.sources.try_import;
-        let mut found = try_import(trial)?;
-        let alone = try_import(&ImportTrial { elsewhere: Vec::new(), ..trial.clone() })?;
-        found.submodules.extend(alone.submodules);
-        let is_loaded_by_others = repository.is_test_code(self.path)
-            || repository.importers_of(self.path).next().is_some()
-            || self.named_by().is_some();
-        if read_as_text::is_a_script(self.new_tree) && !is_loaded_by_others {
-            found.effects.extend(alone.effects);
-            found.variables.extend(alone.variables);
-        }
-        Ok(found)
-    }
-
-    /// Such a tool takes a program's packages from its imports.
-    fn bundler_of(&self, package: &str) -> Option<String> {
-        const TOOLS: &str = "PyInstaller cx_Freeze nuitka pigar pipreqs py2app py2exe pyinstaller pyodide";
-        let repository = self.repository;
-        let in_python = repository.trees().iter().map(|tree| (tree.path.as_str(), tree.source.as_str()));
-        let mut texts = repository.other_files().chain(repository.documents()).chain(in_python);
-        let (path, _) = texts.find(|(path, text)| path.ends_with(".spec") || has_any_word(text, TOOLS))?;
-        Some(format!("{path} names a tool that ships `{package}` only if it is imported"))
-    }
-
-    /// The imports of installed packages that stay, and that run before or with this one.
-    fn installed_with(&self, dropped: &Import) -> Vec<String> {
-        let kept: Vec<_> = self.new.iter().map(identity).collect();
-        let sure =
-            Self::sure_ones(dropped, &self.old).into_iter().filter(|other| kept.contains(&identity(other)));
-        let is_in_time = |other: &&Import| {
-            let is_before =
-                other.statement.id <= dropped.statement.id || Place::of(other) != Place::of(dropped);
-            is_before || !self.is_own(other)
-        };
-        sure.take_while(is_in_time).filter(|other| self.is_installed(other)).map(written).collect()
-    }
-
-    fn installed_elsewhere(&self) -> Vec<String> {
-        let imports = self.repository.program_trees().flat_map(|tree| tree.imports());
-        let is_worth_loading = |import: &Import| {
-            let is_quiet = libraries::is_quiet_standard(&import.module) || self.is_installed(import);
-            is_quiet && !self.is_own(import) && import.member != Some("*") && import.module != "__future__"
-        };
-        let each_once: BTreeSet<_> =
-            imports.filter(is_worth_loading).map(|import| written(&import)).collect();
-        each_once.into_iter().collect()
-    }
-
     pub(super) fn is_empty_test_file(&self) -> bool {
         let file = self.path.rsplit('/').next().unwrap_or_default();
         let is_imported = self.repository.importers_of(self.path).next().is_some();
         file == "tests.py" && self.new_tree.root().all_children().next().is_none() && !is_imported
-    }
-
-    /// A script that only imports things, perhaps for a health check. A framework's empty module is never run by name.
-    fn may_only_check_the_install(&self) -> bool {
-        let package = self.path.rsplit_once('/').map(|(folder, _)| format!("{folder}/__init__.py"));
-        let is_in_a_package = package.is_some_and(|package| self.repository.sources.paths.contains(&package));
-        let is_left_empty = self.new_tree.root().children().iter().all(Node::is_docstring);
-        self.defines_nothing() && !(is_left_empty && is_in_a_package && self.named_by().is_none())
     }
 
     pub(super) fn defines_nothing(&self) -> bool {
@@ -296,13 +185,6 @@ impl Imports<'_> {
             is_assignment || statement.kind().ends_with("_definition")
         };
         !self.new_tree.root().children().iter().any(defines)
-    }
-}
-
-fn written(import: &Import) -> String {
-    match import.member {
-        Some(member) if member != "*" => format!("{}:{member}", import.module),
-        _ => import.module.clone(),
     }
 }
 

@@ -8,6 +8,7 @@ mod loading;
 mod lost_check;
 mod lost_load;
 mod lost_name;
+mod lost_package;
 mod moved;
 mod order;
 mod place;

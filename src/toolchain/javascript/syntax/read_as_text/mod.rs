@@ -1,12 +1,14 @@
 //! Programs that may read the changed file, or one of its functions, as text. Even layout matters to those.
 
+mod functions;
+
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::repository::Repository;
 use super::safe::Setting;
-use super::tree::{self, Dialect, Node};
+use super::tree::{self, Dialect};
 use crate::toolchain::analysis::scripts;
 use crate::toolchain::analysis::spelling::is_only_respelled;
 use crate::toolchain::analysis::words::has_word;
@@ -25,7 +27,7 @@ pub fn refusal(setting: Setting) -> Option<String> {
         reader.or_else(|| page_with_its_checksum(setting)).or_else(|| any_reader_of_spelling(setting));
     let of_the_file = reader.map(|path| format!("{path} may read this file as text"));
     of_the_file
-        .or_else(|| printer_of_functions(setting))
+        .or_else(|| functions::printer(setting))
         .or_else(|| changed_settings_in_a_comment(setting))
         .or_else(|| first_letter_beyond_ascii(setting))
 }
@@ -155,49 +157,6 @@ fn script_that_reads(Setting { new, repository, .. }: Setting) -> Option<String>
 fn page_with_its_checksum(Setting { new, repository, .. }: Setting) -> Option<String> {
     let has_it = |tag: &str| tag.contains("integrity") && !scripts::places(tag, &new.path).is_empty();
     repository.pages().into_iter().find(|(_, text)| text.split('>').any(has_it)).map(|(path, _)| path)
-}
-
-/// A function becomes text for a bookmarklet, a worker or a page, or so that its parameters can be read.
-fn printer_of_functions(Setting { old, repository, .. }: Setting) -> Option<String> {
-    static OF_ANY: LazyLock<Regex> = LazyLock::new(|| {
-        let parsed = r"\.toString\(\)\s*\.\w+\(\s*(/.{0,20}\\[({]|.[({].\))|Function\.prototype\.toString";
-        let as_code = r"\(\$\{[^}]*\}\)\(|(const|let|var) [\w${}]+ = \$\{|\.toString\(\) *\+ *.\)\(";
-        let cut_or_hashed =
-            r"\w+\.indexOf\(.\{.\) *\+ *1|(?i:hash|update)\([^\n]*\.toString\(\)|executeScript";
-        pattern(&format!("{parsed}|{as_code}|{cut_or_hashed}"))
-    });
-    let names: Vec<String> = old.root().walk().filter_map(pattern_for_function).collect();
-    let name = format!("(?:{})", if names.is_empty() { r"\.default".into() } else { names.join("|") });
-    let matches = |pattern: String, text: &str| Regex::new(&pattern).ok().is_none_or(|it| it.is_match(text));
-    let prints = |text: &str| OF_ANY.is_match(text) || matches(format!(r"{name}\.toString\(\)"), text);
-    // In another file, such a name is more likely to be that file's own.
-    let is_put_in_a_text = matches(format!(r"\$\{{{name}\}}|\bString\({name}\)|\+ {name} \+"), &old.source);
-    let has_functions = old.root().walk().any(|node| node.is_function());
-    let file = old.path.rsplit('/').next()?.split('.').next()?;
-    let may_have_them = |path: &str, text: &str| {
-        let other = path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or(path);
-        file == "index"
-            || text.contains(file)
-            || text.contains("import(`")
-            || old.source.contains(&format!("/{other}"))
-    };
-    let own = (is_put_in_a_text || prints(&old.source)).then_some(old.path.as_str());
-    let mut others = repository.product().iter().filter(|(path, _)| !is_a_bundle(path));
-    let path =
-        own.or_else(|| Some(&others.find(|(path, text)| may_have_them(path, text) && prints(text))?.0));
-    Some(format!("{} may use the text of this file's functions", path.filter(|_| has_functions)?))
-}
-
-/// How code names a function. A name that the file also gives to other values says nothing.
-fn pattern_for_function(node: Node) -> Option<String> {
-    let holder = || node.parent().and_then(|parent| parent.field("name").or(parent.field("key")));
-    let name = node.field("name").or_else(holder).filter(|_| node.is_function() && !node.has("get"))?;
-    if name.text() == "toString" {
-        return None;
-    }
-    let mut namesakes = node.tree.mentions(name.text()).into_iter().filter(|it| it.declarer().is_some());
-    let is_its_own = name.is_variable() && namesakes.all(|other| other == name);
-    Some(format!(r"{}\b{}", if is_its_own { r"(?:\w+\.)?" } else { r"\w+\." }, regex::escape(name.text())))
 }
 
 /// A page decodes a script as it does itself, which need not be as UTF-8.
