@@ -80,7 +80,12 @@ fn may_be_its_path(name: Node, setting: Setting) -> bool {
     match reference.field("object") {
         _ if reference.is_bound_here() => false,
         owner if name.text() == "origin" => owner.is_some_and(|owner| owner.text().contains("spec")),
-        Some(owner) => setting.repository.outside_name(owner).is_none() || owner.text() == "__main__",
+        Some(owner) => setting.repository.dotted_name(owner).is_none_or(|module| {
+            let last = module.rsplit('.').next().unwrap_or_default();
+            let is_a_module = setting.repository.module_named(last).is_some()
+                || setting.repository.outside_name(owner).is_some();
+            !is_a_module || module == "__main__" || modules::parts(&setting.new.path).last() == Some(&last)
+        }),
         None => name.tree.path == setting.new.path || !name.is_variable(),
     }
 }

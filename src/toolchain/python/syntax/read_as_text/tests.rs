@@ -16,6 +16,7 @@ fn python_that_only_takes_what_did_not_change_holds_nothing() {
         "def load(path):\n with open(path) as f:\n  return 1, f.read()\ndef bump():\n name = 'app.py'\n n, text = load(name)\n open(name, 'w').write(text.replace(f'# Version {n}', 'x'))",
         "import subprocess, sys\nsubprocess.run([sys.executable, 'app.py'])\nsubprocess.run(['git', 'add', 'app.py'])",
         "import sys\nprint(f'usage: {sys.argv[0]} FILE')\nopen(sys.argv[1]).read()",
+        "import tool\nprint(open(tool.__file__).read())",
         "import os\nfor name in os.listdir('photos'):\n open(name).read()",
         "import glob\nfor name in glob.glob('*.csv'):\n open(name).read()",
     ] {
@@ -35,6 +36,7 @@ fn python_that_does_anything_else_with_the_text_holds_the_change() {
         "open('app.py', 'w').write(open('app.py').read().replace('print(f', 'log(f'))",
         "for line in open('app.py'):\n if 'print' in line:\n  print(line)",
         "def read():\n return 1, open('app.py').read()\nprint(read())",
+        "import app as main\nprint(open(main.__file__).read())",
         "import boto3\nboto3.upload('app.py')",
         "import sys\nopen(sys.argv[:1][0]).read().count('f')",
         "import os\nfor name in os.listdir():\n open(name).read()",
