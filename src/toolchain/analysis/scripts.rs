@@ -25,7 +25,10 @@ pub fn places(text: &str, path: &str) -> Vec<(usize, Naming)> {
         let name = part.trim_end_matches(|letter: char| !letter.is_alphanumeric());
         let is_for_compiled_files = text[at + name.len()..].starts_with("[co");
         let fits = match name.split_once('*') {
-            Some((start, end)) => !end.is_empty() && file.starts_with(start) && file.ends_with(end),
+            Some((start, rest)) => {
+                let end = rest.rsplit('*').next().unwrap_or(rest);
+                !end.is_empty() && file.starts_with(start) && file.ends_with(end)
+            }
             None if name.is_empty() && part.starts_with('*') => {
                 folders(path).any(|folder| text[..at].ends_with(&format!("{folder}/")))
             }
@@ -63,7 +66,7 @@ pub fn has_a_digest(line: &str) -> bool {
 }
 
 pub fn has_text_tool(line: &str) -> bool {
-    has_any_word(line, TEXT_TOOLS)
+    has_any_word(line, TEXT_TOOLS) || line.contains("Get-Content") || line.contains("Select-String")
 }
 
 /// A comment or a message.
@@ -97,7 +100,10 @@ pub fn lists_it(line: &str, file: &str) -> bool {
     static LISTER: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\b(find|ls|wildcard)[\s)`]|ls-files|\bin +(\./)?\*[\s;]").expect("a valid pattern")
     });
-    let is_for_others = line.contains("-name") || line.contains("*.") || line.contains("-type d");
+    static NAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"-name ["']?[\w.]+["']?(\s|$)|\*\.|-type d"#).expect("a valid pattern")
+    });
+    let is_for_others = NAME.is_match(line);
     LISTER.is_match(line) && !is_for_others && !is_elsewhere(line, file)
 }
 

@@ -15,10 +15,12 @@ import copyreg
 import ctypes
 import gc
 import importlib.machinery
+import importlib.metadata
 import io
 import json
 import locale
 import os
+import re
 import signal
 import socket
 import sys
@@ -283,9 +285,27 @@ def start_django(apps: list[str]) -> None:
         django.setup()
 
 
+def optional_users(package: str, others: set[str]) -> list[str]:
+    """Those of the other packages that list this one as an extra, and so load it only once they need it."""
+    installed = [
+        (it, {file.parts[0].partition(".")[0] for file in it.files or []})
+        for it in importlib.metadata.distributions()
+    ]
+    names = [re.sub(r"[-_.]", "[-_.]", it.metadata["Name"]) for it, tops in installed if package in tops]
+    extra = re.compile(rf"(?i)({'|'.join(names)})\b[^;]*;.*extra == .(?!dev|doc|test)")
+    users = [tops for it, tops in installed if names and any(map(extra.match, it.requires or []))]
+    return sorted(others.intersection(top for tops in users for top in tops))
+
+
 def answer(question: dict[str, Any]) -> dict[str, Any]:
     written = question["import"]
     module, _, member = written.partition(":")
+    package = module.partition(".")[0]
+    imported = {re.split("[.:]", other)[0] for other in question["before"] + question["elsewhere"]}
+    if package not in imported and (users := optional_users(package, imported)):
+        effect = f"when it shows that `{package}` is missing, which `{users[0]}` may need"
+        return {"effects": [effect], "submodules": [], "variables": []}
+
     apps = [name for name in question["named"] if name.startswith("django.contrib.") and name.count(".") == 2]
     if apps:
         start_django(apps)
@@ -308,7 +328,6 @@ def answer(question: dict[str, Any]) -> dict[str, Any]:
     effects, variables = observe(written)
     # A module takes its place in this table when it has loaded, so one after its package is not part of that.
     order = {name: place for place, name in enumerate(sys.modules)}
-    package = module.partition(".")[0]
     parts = [name for name in order if name.startswith(f"{package}.") and name not in known]
     submodules = [name for name in parts if order[name] > order.get(package, 0)]
     submodules = [name for name in submodules if order[name] > order.get(name.rpartition(".")[0], 0)]

@@ -211,7 +211,12 @@ fn only_the_gated_commit_is_merged_and_only_on_green(world: &dyn World) {
     assert!(eventually(|| forge.pull_commits(gated.number).unwrap().len() == 2));
     assert_eq!(merge(forge, &gated), Merge::HeadMoved);
 
-    let merged = merge(forge, &later);
+    // A forge works out in the background whether a new head can merge.
+    let mut merged = Merge::NotReady;
+    assert!(eventually(|| {
+        merged = merge(forge, &later);
+        merged != Merge::NotReady
+    }));
     let commit = forge.branch_head("main").unwrap().unwrap();
     assert_eq!([merged, merge(forge, &later)], [(); 2].map(|()| Merge::Merged { commit: commit.clone() }));
     assert!(world.message_on_main().starts_with("fix: a thing\n\nGate: passed"));

@@ -47,7 +47,11 @@ impl OldestPython {
             let is_python_3 = named.is_some()
                 || trees().any(needs_python_3)
                 || repository.other_files().any(|(_, text)| text.contains("python3"));
-            if is_python_3 && !trees().any(allows_for_python_2) { OLDEST_IN_USE } else { PYTHON_2 }
+            let is_for_python_2 = trees().any(allows_for_python_2)
+                || repository
+                    .documents()
+                    .any(|(path, text)| path.contains("README") && text.contains("Python 2.7"));
+            if is_python_3 && !is_for_python_2 { OLDEST_IN_USE } else { PYTHON_2 }
         };
         let floor = declared_floor(&file.path, repository).unwrap_or_else(assumed);
         Self(named.map_or(floor, |named| named.min(floor)))
@@ -96,7 +100,7 @@ pub fn oldest_named(repository: &Repository) -> Option<i64> {
 fn named_in(path: &str, text: &str) -> Vec<i64> {
     // As in `python:3.9`, `python39`, `py39`, `Python :: 3.9` or `PYTHON_VERSION = ">=3.9"`, and in a list after that.
     static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-        let key = r"(?:^|[^.\w]|_)(?:python|py|pypy)s?(?:[-_]?(?:ver(?:sion)?s?|requires))?";
+        let key = r"(?:^|[^.\w]|_)(?:python|py|pypy|pyenv (?:global|install|local)(?: -\w+)*)s?(?:[-_]?(?:ver(?:sion)?s?|requires))?";
         let value = r#"(?:[ \t"'=:<>~^@\[{(,-]|\n *- )*[23](?:\.?\d\d?)?\b(?:\.[\d*]+)?"#;
         Regex::new(&format!("(?i){key}((?:{value})+)")).expect("a valid pattern")
     });

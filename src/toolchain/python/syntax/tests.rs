@@ -225,7 +225,7 @@ fn imports_that_may_do_something_stay_as_they_are() {
     }
     for (old, new) in [
         ("import os, sys\nsys.exit()", "import sys\nsys.exit()"),
-        ("import base", ""),
+        ("import base\nx = 1", "x = 1"),
         ("from errors import Gone\nx = 1", "x = 1"),
         ("import os\na()\nb()\na()\nimport plugin", "a()\nb()\na()\nimport plugin"),
         ("from plugin import Tsv, Base\nTsv()", "from plugin import Tsv\nTsv()"),

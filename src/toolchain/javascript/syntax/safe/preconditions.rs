@@ -126,7 +126,9 @@ fn unmet(need: &Need, captures: &Captures, setting: Setting) -> Option<String> {
             (!is_same).then(|| format!("{a} and {b} may have different types"))
         }
         Need::Ordinary(name, methods) => first(name, &|value| {
-            if type_of(value, Evidence::Declared).is_some() || value.kind() == "array" {
+            // An array that is turned into text turns its items into text too.
+            let is_a_searched_array = value.kind() == "array" && methods.contains(&"indexOf");
+            if type_of(value, Evidence::Declared).is_some() || is_a_searched_array {
                 return None;
             }
             Some(format!("the type of {value} is not known, and {}", repository.unusual_values(methods)?))

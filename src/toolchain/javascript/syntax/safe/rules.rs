@@ -115,7 +115,7 @@ pub(super) const RULES: &[Rule] = &[
         form("Math.pow(_A, _B)", "_A ** _B").needs(&[Syntax(7), Declared("_B", Type::Number)]),
         form("Object.prototype.hasOwnProperty.call(_A, _B)", "Object.hasOwn(_A, _B)").needs(HAS_OWN),
         form("({}).hasOwnProperty.call(_A, _B)", "Object.hasOwn(_A, _B)").needs(HAS_OWN),
-        Form::of(One(objects::assign_to_spread)).needs(&[Syntax(9), Pure("later")]),
+        Form::of(One(objects::assign_to_spread)).needs(&[Syntax(9), Inert("later")]),
         form("_A.indexOf(_B) !== -1", "_A.includes(_B)").needs(SEARCH),
         form("_A.indexOf(_B) > -1", "_A.includes(_B)").needs(SEARCH),
         form("_A.indexOf(_B) >= 0", "_A.includes(_B)").needs(SEARCH),

@@ -33,6 +33,11 @@ impl Imports<'_> {
         if let Some(why) = self.used_as_a_check(import, &lost) {
             return Some(why);
         }
+        let is_shipped_for_it = alone.iter().any(|module| !libraries::is_standard(module))
+            && !self.repository.is_test_code(self.path);
+        if let Some(why) = is_shipped_for_it.then(|| self.bundler_of(&import.module)).flatten() {
+            return Some(why);
+        }
         // A package may load a part of itself only when it is asked for a name.
         let mut installed: Vec<&Import> = lost.iter().filter(|import| self.is_installed(import)).collect();
         if lost.is_empty() && self.is_installed(import) {
@@ -176,7 +181,15 @@ impl Imports<'_> {
     pub(super) fn is_empty_test_file(&self) -> bool {
         let file = self.path.rsplit('/').next().unwrap_or_default();
         let is_imported = self.repository.importers_of(self.path).next().is_some();
-        file == "tests.py" && self.new_tree.root().all_children().next().is_none() && !is_imported
+        file == "tests.py"
+            && self.is_in_a_package()
+            && self.new_tree.root().all_children().next().is_none()
+            && !is_imported
+    }
+
+    pub(super) fn is_in_a_package(&self) -> bool {
+        let package = self.path.rsplit_once('/').map(|(folder, _)| format!("{folder}/__init__.py"));
+        package.is_some_and(|package| self.repository.sources.paths.contains(&package))
     }
 
     pub(super) fn defines_nothing(&self) -> bool {

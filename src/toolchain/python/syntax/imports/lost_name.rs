@@ -6,7 +6,7 @@ use super::super::names::{Import, has_word};
 use super::super::read_as_text;
 use super::super::repository::observers::FRAMES;
 use super::super::repository::{libraries, modules};
-use super::super::tree::Node;
+use super::super::tree::{Node, comments};
 use super::loading::Effect;
 use super::{Imports, users};
 
@@ -66,7 +66,7 @@ impl Imports<'_> {
         }
         let unpickles = |(module, _): &(&str, &str)| {
             has_word(
-                "pickle _pickle cPickle shelve joblib torch dill diskcache sqlitedict rq cloudpickle pandas numpy",
+                "pickle _pickle cPickle shelve joblib torch dill cachelib diskcache sqlitedict rq cloudpickle pandas numpy",
                 module,
             )
         };
@@ -265,6 +265,18 @@ impl Imports<'_> {
         if let Some(text) = strings.find(is_evaluated) {
             return Some(format!(
                 "the string {text} holds `{name}`; if it is evaluated, it needs {statement}"
+            ));
+        }
+        let is_code = |comment: &str| {
+            ['.', '(']
+                .iter()
+                .any(|next| comment.contains(&format!(" {name}{next}")) && !comment.ends_with('.'))
+        };
+        if let Some((line, _)) =
+            comments(&self.new_tree.source).into_iter().find(|(_, comment)| is_code(comment))
+        {
+            return Some(format!(
+                "the code in the comment on line {line} needs {statement} once it is switched on"
             ));
         }
         let mut lines = self.new_tree.source.lines();

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::super::names::{Import, has_word};
 use super::super::read_as_text;
 use super::super::repository::libraries;
-use super::super::tree::Node;
+use super::super::tree::{Node, Tree};
 use super::{Imports, Place, identity, submodules};
 use crate::toolchain::analysis::words::has_any_word;
 use crate::toolchain::syntax::{ImportEffects, ImportTrial};
@@ -57,8 +57,13 @@ impl Imports<'_> {
         if let Some(variable) = found.variables.iter().find(is_set_here) {
             return Some(format!("`{name}` reads `{variable}` as it loads, so it matters when that is"));
         }
-        let user = found.submodules.iter().find_map(|module| submodules::user_of(module, repository));
-        user.or_else(|| self.bundler_of(name).filter(|_| !stays_loaded && !is_test_file))
+        let is_late = |other: &&Import| {
+            Place::of(other) != Place::Top && other.statement.function().is_none() && self.is_own(other)
+        };
+        if let Some(late) = self.new.iter().find(is_late).filter(|_| !stays_loaded) {
+            return Some(format!("{} may load `{name}` later, once other code has run", late.statement));
+        }
+        found.submodules.iter().find_map(|module| submodules::user_of(module, repository))
     }
 
     /// What other files load may hide what this import does, and they may be other programs. So it is tried both ways.
@@ -79,7 +84,7 @@ impl Imports<'_> {
     }
 
     /// Such a tool takes a program's packages from its imports.
-    fn bundler_of(&self, package: &str) -> Option<String> {
+    pub(super) fn bundler_of(&self, package: &str) -> Option<String> {
         const TOOLS: &str = "PyInstaller cx_Freeze nuitka pigar pipreqs py2app py2exe pyinstaller pyodide";
         let repository = self.repository;
         let in_python = repository.trees().iter().map(|tree| (tree.path.as_str(), tree.source.as_str()));
@@ -102,7 +107,15 @@ impl Imports<'_> {
     }
 
     fn installed_elsewhere(&self) -> Vec<String> {
-        let imports = self.repository.program_trees().flat_map(|tree| tree.imports());
+        let is_another_program = |tree: &Tree| {
+            tree.path != self.path
+                && read_as_text::is_a_script(tree)
+                && !tree.path.contains('/')
+                && self.repository.importers_of(&tree.path).next().is_none()
+                && tree.imports().iter().all(|import| !self.is_own(import))
+        };
+        let trees = self.repository.program_trees().filter(|tree| !is_another_program(tree));
+        let imports = trees.flat_map(|tree| tree.imports());
         let is_worth_loading = |import: &Import| {
             let is_quiet = libraries::is_quiet_standard(&import.module) || self.is_installed(import);
             is_quiet && !self.is_own(import) && import.member != Some("*") && import.module != "__future__"
@@ -114,10 +127,8 @@ impl Imports<'_> {
 
     /// A script that only imports things, perhaps for a health check. A framework's empty module is never run by name.
     fn may_only_check_the_install(&self) -> bool {
-        let package = self.path.rsplit_once('/').map(|(folder, _)| format!("{folder}/__init__.py"));
-        let is_in_a_package = package.is_some_and(|package| self.repository.sources.paths.contains(&package));
         let is_left_empty = self.new_tree.root().children().iter().all(Node::is_docstring);
-        self.defines_nothing() && !(is_left_empty && is_in_a_package && self.named_by().is_none())
+        self.defines_nothing() && !(is_left_empty && self.is_in_a_package() && self.named_by().is_none())
     }
 }
 

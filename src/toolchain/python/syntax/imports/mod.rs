@@ -183,7 +183,7 @@ impl Imports<'_> {
             return Some(format!("what depends on {statement} cannot be told"));
         }
         let lost_name = if self.has_twin(import) { None } else { self.lost_name(import) };
-        lost_name.or_else(|| self.lost_check(import)).or_else(|| self.lost_load(import))
+        lost_name.or_else(|| self.lost_load(import)).or_else(|| self.lost_check(import))
     }
 
     fn addition(&self, import: &Import) -> Option<String> {

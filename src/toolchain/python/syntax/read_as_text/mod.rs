@@ -53,5 +53,6 @@ fn is_a_sample(path: &str) -> bool {
         [".dist.py", ".example.py", ".sample.py", ".template.py", "_example.py", "_sample.py"];
     let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
     let is_to_be_copied = TO_BE_COPIED.iter().any(|end| file.ends_with(end)) && !file.starts_with("test");
-    is_to_be_copied || has_any_word(folders, "samples testdata")
+    let is_settings = file.contains("template") && (file.contains("config") || file.contains("settings"));
+    is_to_be_copied || is_settings || path.contains("{{") || has_any_word(folders, "samples testdata")
 }

@@ -13,7 +13,7 @@ use crate::toolchain::analysis::words::has_any_word;
 const SOURCE_GETTERS: &str = "code_context extract_stack findsource format_stack get_source getabsfile getcomments \
     getfile getsource getsourcefile getsourcelines linecache orig_argv";
 /// These packages read the code of their callers.
-const SOURCE_READERS: &str = "devtools icecream varname";
+const SOURCE_READERS: &str = "devtools handcalcs icecream latexify varname";
 const LISTERS: &str = "glob iglob iterdir listdir rglob scandir walk";
 
 pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
@@ -21,6 +21,7 @@ pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
     let reads_files = repository.product_nodes().any(reads_a_file);
     let may_be_started = is_a_script(setting.old) && !repository.is_test_code(&setting.new.path);
     let may_notice = move |node: &Node, reads_files: bool| match (node.kind(), node.text()) {
+        ("string_content", text) if reads_files && text.contains("ls-files") => true,
         ("string_content", _) => text_may_notice(*node, reads_files, setting),
         ("identifier", "__file__" | "co_filename" | "origin") => {
             may_be_its_path(*node, setting) && uses::may_notice(node.whole_reference(), setting)
@@ -129,7 +130,14 @@ fn may_list_it(lister: Node, setting: Setting) -> bool {
             && !segment.contains('*')
             && scripts::folders(&setting.new.path).all(|folder| folder != segment)
     };
-    let is_elsewhere = parts.iter().all(|part| !part.contains("..")) && segments.any(is_other_folder);
+    // An absolute path passes through folders that are not the repository's.
+    let leads_there = |part: &String| {
+        let is_absolute = part.starts_with(['/', '~']);
+        part.contains("..")
+            || is_absolute
+                && part.split('/').any(|it| scripts::folders(&setting.new.path).any(|folder| folder == it))
+    };
+    let is_elsewhere = !parts.iter().any(leads_there) && segments.any(is_other_folder);
     let is_filter = |test: Node| {
         let skips = |part: Node| matches!(part.kind(), "continue_statement" | "else_clause" | "elif_clause");
         let keeps = test.parent().is_some_and(|branch| match branch.kind() {

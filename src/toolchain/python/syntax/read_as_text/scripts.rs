@@ -27,7 +27,7 @@ const SETTINGS: [&str; 12] = [
     "coveragerc",
     "MANIFEST.in",
 ];
-const READS_IN_OTHER_LANGUAGES: &str = "file_get_contents readFile readFileSync";
+const READS_IN_OTHER_LANGUAGES: &str = "ReadAllText file_get_contents readFile readFileSync";
 const SEARCH_KEYS: &str = "pattern regex search";
 
 pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
@@ -57,19 +57,27 @@ fn is_a_reader(path: &str, text: &str, setting: Setting) -> bool {
         is_settings && version_lines(&setting.old.source) != version_lines(&setting.new.source);
     let reads = |line: &str| {
         let has_tool = has_text_tool(line) || has_any_word(line, SEARCH_KEYS) || has_word(line, "for");
-        let is_copied = has_any_word(line, "cp scp pscp copy rsync");
+        let target = line.split_whitespace().last().unwrap_or_default().trim_matches(['"', '\'']);
+        let gets_another_name = target.ends_with(".py") && scripts::places(target, file).is_empty();
+        let is_copied = has_any_word(line, "cp scp pscp copy rsync") && !gets_another_name;
         let is_reader = |(at, naming)| match naming {
+            _ if is_handed_to_a_script(line, at) => true,
             Naming::Exact if !is_settings && !is_copied => !is_only_run(line, at),
             Naming::Exact => has_tool || reads_a_list || finds_a_new_version,
-            Naming::Pattern => {
-                has_tool || reads_a_list || has_word(line, "python") && line[..at].contains(".py ")
-            }
+            Naming::Pattern => has_tool || reads_a_list,
         };
         scripts::places(line, file).into_iter().any(is_reader) && !only_finds_the_version(line, setting)
             || searches_all(line)
             || reads_a_list && lists_it(line, file)
     };
     commands.iter().any(|line| reads(line)) || is_searched_by_a_section(text, file)
+}
+
+fn is_handed_to_a_script(line: &str, at: usize) -> bool {
+    static SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\b(python[\d.]*|py|uv run) +[\w./-]+\.py [^&|;`]*$").expect("a valid pattern")
+    });
+    SCRIPT.is_match(&line[..at])
 }
 
 /// As in `grep __version__ app.py`, where no line about a version changes.
@@ -99,12 +107,13 @@ fn is_searched_by_a_section(text: &str, file: &str) -> bool {
         .any(|section| section.lines().any(searches) && !scripts::places(section, file).is_empty())
 }
 
-/// A text file that has the file's checksum, or has its path on a line alone.
+/// A document that has the file's checksum, has its name on a line alone, or hands it to a script.
 fn is_a_list(path: &str, text: &str, setting: Setting) -> bool {
     let file = &setting.new.path;
     let is_written_by_a_build = path.contains(".egg-info/");
     text.lines().any(|line| {
-        let is_entry = path.ends_with(".txt") && line.trim() == file && !is_written_by_a_build;
-        is_entry || scripts::has_a_digest(line) && !scripts::places(line, file).is_empty()
+        let is_entry = path.ends_with(".txt") && format!("/{file}").ends_with(&format!("/{}", line.trim()));
+        let is_read = |(at, _)| scripts::has_a_digest(line) || is_handed_to_a_script(line, at);
+        is_entry && !is_written_by_a_build || scripts::places(line, file).into_iter().any(is_read)
     })
 }

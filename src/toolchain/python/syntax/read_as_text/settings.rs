@@ -3,6 +3,7 @@
 use super::super::comments;
 use super::super::safe::Setting;
 use super::super::tree::{Node, Tree};
+use crate::toolchain::syntax::Directive;
 
 pub fn refusal(Setting { old, new, .. }: Setting) -> Option<&'static str> {
     let launcher = new.source.lines().next().filter(|line| line.starts_with("#!"));
@@ -15,6 +16,8 @@ pub fn refusal(Setting { old, new, .. }: Setting) -> Option<&'static str> {
         Some("the file is a notebook, whose cells run one by one and whose comments may be code")
     } else if remarks_on_fields(old) != remarks_on_fields(new) {
         Some("the comment beside a class's field changes, and may be shown as its help")
+    } else if loses_the_guard_of_an_import(old, new) {
+        Some("a `noqa` on an import goes, and it may keep another tool from removing that import")
     } else {
         None
     }
@@ -22,6 +25,22 @@ pub fn refusal(Setting { old, new, .. }: Setting) -> Option<&'static str> {
 
 fn starts_a_cell(line: &str) -> bool {
     ["# %%", "#%%", "# In[", "# COMMAND ---", "# jupyter:"].iter().any(|mark| line.starts_with(mark))
+}
+
+fn loses_the_guard_of_an_import(old: &Tree, new: &Tree) -> bool {
+    let imports = |tree: &Tree, with_a_guard: bool| -> Vec<u64> {
+        let is_a_guard =
+            |directive: &Directive| ["noqa", "noqa: f401"].contains(&directive.text.to_lowercase().as_str());
+        let comments =
+            comments::read(&tree.source).into_iter().filter(|it| it.directives.iter().any(is_a_guard));
+        let guarded: Vec<u32> = comments.map(|comment| comment.line).collect();
+        let all = tree.root().walk().filter(Node::is_import);
+        all.filter(|import| guarded.contains(&import.line()) == with_a_guard)
+            .map(|import| import.shape())
+            .collect()
+    };
+    let unguarded = imports(new, false);
+    imports(old, true).iter().any(|import| unguarded.contains(import))
 }
 
 fn remarks_on_fields(tree: &Tree) -> Vec<String> {

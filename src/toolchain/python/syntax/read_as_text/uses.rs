@@ -22,6 +22,8 @@ enum Outcome<'t> {
     Gives(Node<'t>, Value),
     /// The text goes into this file, which is harmless only if it came from there.
     IsWrittenTo(Node<'t>),
+    /// The file gets this text, which is harmless only if it came from there.
+    IsGiven(Node<'t>),
 }
 
 const SAME_FILE: &str = "Path PurePath abspath absolute as_posix basename expanduser fspath join joinpath \
@@ -34,7 +36,7 @@ const MESSAGES: &str = "debug error exit info print warn warn_explicit warning";
 pub fn may_notice<'t>(path: Node<'t>, setting: Setting<'t>) -> bool {
     let mut values = vec![(path, Value::Path)];
     let mut seen = Vec::new();
-    let mut written = Vec::new();
+    let mut must_be_its_own = Vec::new();
     let mut done = 0;
     while let Some(&(start, value)) = values.get(done) {
         let Some(uses) = setting.repository.uses_of(start) else { return true };
@@ -50,13 +52,13 @@ pub fn may_notice<'t>(path: Node<'t>, setting: Setting<'t>) -> bool {
                 Some(Outcome::Gives(node, value)) if !values.contains(&(node, value)) => {
                     values.push((node, value));
                 }
-                Some(Outcome::IsWrittenTo(file)) => written.push(file),
+                Some(Outcome::IsWrittenTo(other) | Outcome::IsGiven(other)) => must_be_its_own.push(other),
                 Some(_) => {}
             }
         }
         done += 1;
     }
-    written.iter().any(|file| !seen.contains(file))
+    must_be_its_own.iter().any(|other| !seen.contains(other))
 }
 
 /// The call of which this is an argument or the object, with the last word of what it calls.
@@ -91,7 +93,8 @@ fn use_of_path<'t>(path: Node<'t>, setting: Setting<'t>) -> Option<Outcome<'t>> 
     match name {
         "open" => Some(Outcome::Gives(call, Value::OpenFile)),
         "read_text" if path.role() == "object" => Some(Outcome::Gives(call, Value::Text)),
-        "write_text" | "discover" => Some(Outcome::Nothing),
+        "write_text" => Some(Outcome::IsGiven(*call.field("arguments")?.operands().first()?)),
+        "discover" => Some(Outcome::Nothing),
         "format" => Some(Outcome::Gives(call, Value::Path)),
         "with_name" if path.role() != "object" => Some(Outcome::Gives(call, Value::Path)),
         _ if has_word(SAME_FILE, name) => Some(Outcome::Gives(call, Value::Path)),
@@ -117,7 +120,8 @@ fn use_of_file<'t>(file: Node<'t>, setting: Setting<'t>) -> Option<Outcome<'t>> 
         (call, "read") if call.field("arguments")?.operands().is_empty() => {
             Some(Outcome::Gives(call, Value::Text))
         }
-        (_, "close" | "write") => Some(Outcome::Nothing),
+        (call, "write") => Some(Outcome::IsGiven(*call.field("arguments")?.operands().first()?)),
+        (_, "close") => Some(Outcome::Nothing),
         _ => None,
     }
 }

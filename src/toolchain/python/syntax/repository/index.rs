@@ -51,7 +51,10 @@ pub fn may_name_code(path: &str) -> bool {
 
 pub fn is_prose(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    has_word("md rst txt lock", &ending(path)) && name != "CMakeLists.txt"
+    let is_a_table_of_files =
+        name.ends_with(".csv") && ["checksum", "files", "manifest"].iter().any(|word| name.contains(word));
+    is_a_table_of_files
+        || has_word("md rst txt lock", &ending(path)) && name != "CMakeLists.txt"
         || ["AUTHORS", "CHANGELOG", "CHANGES", "LICENSE", "PKG-INFO", "README"].contains(&name)
 }
 

@@ -123,8 +123,10 @@ fn is_translated_inside(string: Node) -> bool {
         let Some((callee, arguments)) = call.field("function").zip(call.field("arguments")) else {
             return false;
         };
-        let is_likely =
-            callee.is_variable() || callee.text().contains("gettext") || callee.text().ends_with(".tr");
+        let is_likely = callee.is_variable()
+            || callee.text().ends_with('_')
+            || callee.text().contains("gettext")
+            || callee.text().ends_with(".tr");
         is_likely && arguments.operands().iter().any(Node::is_string)
     };
     string.is_string() && string.walk().any(may_translate)
