@@ -170,8 +170,8 @@ fn slow_a_folder_of_tests_covers_the_code_around_it_with_its_own_requirements() 
 #[ignore = "slow"]
 fn slow_the_tests_that_pass_in_a_red_project_must_pass_again() {
     // No file of the red project names the changed one.
-    let reads_source = "import glob\n\nimport shop\n\n\ndef test_source():\n    \
-                        assert not any('doubled' in open(path).read() for path in glob.glob('../l*/*.py'))\n";
+    let reads_source = "import shop\n\n\ndef test_source():\n    \
+                        assert 'doubled' not in open('../lib/fees.' + 'p' + 'y').read()\n";
     let stops_early = "import pytest\n\n\ndef test_last():\n    pytest.exit('enough')\n";
     let repo = repo_of(&[
         ("lib/requirements.txt", ""),
