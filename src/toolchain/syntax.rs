@@ -78,6 +78,8 @@ pub struct ImportEffects {
     pub submodules: Vec<String>,
     /// The environment variables that it reads.
     pub variables: Vec<String>,
+    /// Another package in use that lists this one as an extra.
+    pub extra_of: Option<String>,
 }
 
 impl<'a> Sources<'a> {

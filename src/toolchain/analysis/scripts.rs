@@ -73,7 +73,7 @@ pub fn has_text_tool(line: &str) -> bool {
 fn is_for_people(line: &str) -> bool {
     let line = line.trim_start();
     ["#", "REM ", "//"].iter().any(|start| line.starts_with(start))
-        || line.starts_with("echo") && !line.contains(['`', '(', '|', '>', ';', '&'])
+        || line.trim_start_matches('@').starts_with("echo") && !line.contains(['`', '(', '|', '>', ';', '&'])
 }
 
 /// A text tool that is given a variable, or what `find` and `xargs` hand it.
@@ -89,8 +89,10 @@ pub fn reads_unnamed_files(line: &str) -> bool {
 
 pub fn searches_all(line: &str) -> bool {
     static SEARCH: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\b(git grep|rg |e?grep\b[^|]* (-[a-zA-Z]*[rR]|--recursive|\*(\s|$)))")
-            .expect("a valid pattern")
+        Regex::new(
+            r#"\b(git grep|rg |e?grep\b(?:"[^"]*"|'[^']*'|[^|&;])* (-[a-zA-Z]*[rR]|--recursive|\*(\s|$)))"#,
+        )
+        .expect("a valid pattern")
     });
     SEARCH.is_match(line)
 }

@@ -265,6 +265,7 @@ def observe(written: str) -> tuple[list[str], list[str]]:
     builtins.__import__ = importing  # type: ignore[assignment]
     type(os.environ).__getitem__ = reading  # type: ignore[method-assign]
     codecs.register = lambda _: effects.append("the codecs")
+    codecs.register_error = lambda *_: effects.append("how codecs handle errors")
     sys.addaudithook(audit)
     with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
         before = process_state(known)
@@ -303,8 +304,7 @@ def answer(question: dict[str, Any]) -> dict[str, Any]:
     package = module.partition(".")[0]
     imported = {re.split("[.:]", other)[0] for other in question["before"] + question["elsewhere"]}
     if package not in imported and (users := optional_users(package, imported)):
-        effect = f"when it shows that `{package}` is missing, which `{users[0]}` may need"
-        return {"effects": [effect], "submodules": [], "variables": []}
+        return {"effects": [], "submodules": [], "variables": [], "extra_of": users[0]}
 
     apps = [name for name in question["named"] if name.startswith("django.contrib.") and name.count(".") == 2]
     if apps:

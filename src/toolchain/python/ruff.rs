@@ -23,10 +23,11 @@ use crate::work::{Diagnostic, Edit, Worth};
 const PINNED: &str = "0.17.8";
 
 /// For code with no ruff settings: likely bugs and security risks, without the rules that flag
-/// ordinary code: `assert`, running a program, listening in a container, and each use of a star import.
+/// ordinary code: `assert`, running a program, listening in a container, each use of a star import, and a
+/// `getattr` or `setattr` of a fixed name, which is often there for a type checker.
 const DEFAULT_RULES: &[&str] = &[
     "--select=F,B,S",
-    "--ignore=S101,S104,S603,S607,F405",
+    "--ignore=S101,S104,S603,S607,F405,B009,B010",
     "--per-file-ignores=**/test*/**:S,test_*.py:S,*_test.py:S,conftest.py:S,tests.py:S,tests_*.py:S",
 ];
 

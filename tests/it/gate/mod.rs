@@ -180,18 +180,20 @@ fn slow_an_unused_package_stays_if_it_works_through_c_or_loads_a_part_of_another
     let index = Index::with([
         Wheel::of("filters 1.0").source("import _ctypes, ctypes\n\nctypes.CDLL(_ctypes.__file__)\n"),
         Wheel::of("editor 1.0").source("import readline\n"),
+        Wheel::of("entities 1.0").source("import codecs\n\ncodecs.register_error('entity', len)\n"),
         Wheel::of("host 1.0").source(""),
         Wheel::of("tree 1.0").module("host/tree").source("ROOT = 1\n"),
         Wheel::of("eager 1.0").source("import host.tree\n"),
     ]);
-    let repo = index.project("shop", "dependencies = ['filters', 'editor', 'host', 'tree', 'eager']").file(
+    let repo = index.project("shop", "dependencies = ['filters', 'editor', 'entities', 'host', 'tree', 'eager']").file(
         "app.py",
-        "import filters\nimport editor\nimport host\nimport eager\n\n\ndef root():\n    return host.tree.ROOT\n",
+        "import filters\nimport editor\nimport entities\nimport host\nimport eager\n\n\ndef root():\n    return host.tree.ROOT\n",
     );
     let greenkeep = Greenkeep::new();
     for (import, reason) in [
         ("import filters\n", "changes a library of C code"),
         ("import editor\n", "changes the line editor"),
+        ("import entities\n", "changes how codecs handle errors"),
         ("import eager\n", "app.py uses `host.tree` without importing it"),
     ] {
         let held = gate(&greenkeep, &repo, &[("app.py", import, "")]).exits(3).json();

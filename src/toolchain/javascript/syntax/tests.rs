@@ -133,3 +133,15 @@ fn every_mutant_is_valid_and_only_the_code_that_runs_hits_its_probe() {
         ["`1`", "`2`", "`item * rate`", "`rate`", "`return `none ${rate}`;`", "`total([])`"].into()
     );
 }
+
+#[test]
+fn many_functions_or_a_global_are_no_sign_that_a_file_is_read_as_text() {
+    let functions: String = (0..200).map(|number| format!("export function f{number}() {{}}\n")).collect();
+    let [before, after] = ["let", "const"]
+        .map(|word| format!("{functions}export function g() {{ {word} a = 1; return a; }}\n"));
+    let is_known_beside =
+        |other: &str| is_known(&compare_in(&[("main.js", other)], "tools.js", &before, &after));
+    assert!(is_known_beside("globalThis.ending = readFileSync(name).split('.');\n"));
+    assert!(!is_known_beside("globSync('.').map((name) => readFileSync(name));\n"));
+    assert!(!is_known_beside("import * as tools from './tools.js';\nsend(tools.f199.toString());\n"));
+}

@@ -32,11 +32,16 @@ impl Import<'_> {
 }
 
 impl Tree {
+    /// Whether running the file does more than define names.
+    pub fn is_a_script(&self) -> bool {
+        self.root().walk().any(|node| node.kind() == "call" && node.function().is_none())
+    }
+
     pub fn imports(&self) -> Vec<Import<'_>> {
         self.root().walk().filter(Node::is_import).flat_map(imports_in).collect()
     }
 
-    fn bindings_of(&self, name: &str) -> Vec<Node<'_>> {
+    pub fn bindings_of(&self, name: &str) -> Vec<Node<'_>> {
         let bindings = self.bindings.get_or_init(|| {
             let assigned = self.root().walk().filter(|node| node.is_variable() && node.is_bound_here());
             let mut bindings = Bindings::new();

@@ -1,5 +1,6 @@
 //! The oldest Python that a project supports, and what that one lacks.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -33,14 +34,23 @@ const MICROPYTHON: i64 = 4;
 
 const BOARD_MODULES: &str = "board machine microbit micropython pyb pybricks rp2 uasyncio urequests utime";
 
-/// By its minor version.
 #[derive(Clone, Copy)]
-pub struct OldestPython(i64);
+pub struct OldestPython<'r> {
+    minor: i64,
+    evidence: Evidence<'r>,
+}
 
-impl OldestPython {
+#[derive(Clone, Copy)]
+enum Evidence<'r> {
+    Declared,
+    NamedIn(&'r str),
+    Assumed,
+}
+
+impl<'r> OldestPython<'r> {
     /// Only a floor that is declared above the file raises it. Any version that any file names lowers it, since any
     /// of the repository's programs may import any of its modules.
-    pub fn of(file: &Tree, repository: &Repository) -> Self {
+    pub fn of(file: &Tree, repository: &'r Repository) -> Self {
         let named = repository.oldest_named_python();
         let assumed = || {
             let trees = || repository.trees().iter().chain([file]);
@@ -48,17 +58,23 @@ impl OldestPython {
                 || trees().any(needs_python_3)
                 || repository.other_files().any(|(_, text)| text.contains("python3"));
             let is_for_python_2 = trees().any(allows_for_python_2)
-                || repository
-                    .documents()
-                    .any(|(path, text)| path.contains("README") && text.contains("Python 2.7"));
+                || repository.documents().any(|(path, text)| path.contains("README") && names_python_2(text));
             if is_python_3 && !is_for_python_2 { OLDEST_IN_USE } else { PYTHON_2 }
         };
-        let floor = declared_floor(&file.path, repository).unwrap_or_else(assumed);
-        Self(named.map_or(floor, |named| named.min(floor)))
+        let floor = match declared_floor(&file.path, repository) {
+            Some(minor) => Self { minor, evidence: Evidence::Declared },
+            None => Self { minor: assumed(), evidence: Evidence::Assumed },
+        };
+        match named {
+            Some((minor, path)) if *minor < floor.minor => {
+                Self { minor: *minor, evidence: Evidence::NamedIn(path) }
+            }
+            _ => floor,
+        }
     }
 
     pub fn has(self, minor: u32) -> bool {
-        self.0 >= i64::from(minor)
+        self.minor >= i64::from(minor)
     }
 
     /// Python 2 needs much of what Python 3 makes redundant.
@@ -68,6 +84,18 @@ impl OldestPython {
 
     pub fn lacks(self, name: &str) -> bool {
         NEWER_NAMES.iter().any(|(minor, names)| has_word(names, name) && !self.has(*minor))
+    }
+}
+
+/// Says which version it is and how that is known, so that the owner can correct it.
+impl fmt::Display for OldestPython<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let version = if self.is_python_3() { format!("3.{}", self.minor) } else { "2".into() };
+        match self.evidence {
+            Evidence::Declared => write!(out, "the project supports Python {version}"),
+            Evidence::NamedIn(path) => write!(out, "{path} points to Python {version}"),
+            Evidence::Assumed => write!(out, "no `requires-python` rules out Python {version}"),
+        }
     }
 }
 
@@ -90,10 +118,15 @@ fn minor_version(found: &regex::Captures) -> Option<i64> {
     if &found[1] == "2" { Some(PYTHON_2) } else { found.get(2)?.as_str().parse().ok() }
 }
 
-pub fn oldest_named(repository: &Repository) -> Option<i64> {
+/// With the path of the file that names it.
+pub fn oldest_named(repository: &Repository) -> Option<(i64, String)> {
     let runtime = repository.documents().filter(|(path, _)| path.ends_with("runtime.txt"));
-    let settings = repository.other_files().chain(runtime).flat_map(|(path, text)| named_in(path, text));
-    settings.chain(repository.trees().iter().flat_map(named_in_python)).min()
+    let settings = repository.other_files().chain(runtime).map(|(path, text)| (named_in(path, text), path));
+    let code = repository.trees().iter().map(|tree| (named_in_python(tree), tree.path.as_str()));
+    settings
+        .chain(code)
+        .filter_map(|(versions, path)| Some((versions.into_iter().min()?, path.to_owned())))
+        .min()
 }
 
 /// The versions that a setting, a container, a workflow or a script names.
@@ -106,6 +139,11 @@ fn named_in(path: &str, text: &str) -> Vec<i64> {
     });
     static VERSION: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?:^|[^\d.])([23])(?:\.?(\d\d?))?\b").expect("a valid pattern"));
+    // As in `opencv-python>=3.4` and `python3 2>/dev/null`.
+    static OTHER_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)([\w-]+)[-_](?:python|py)(?:\[[\w,]*\])?\s*(?:[<>~=]=|= *.\^)|\s2>")
+            .expect("a valid pattern")
+    });
     let name = path.rsplit('/').next().unwrap_or(path);
     // A lock names the versions of other projects' files.
     if has_word(name, "lock") || name.starts_with('.') && name.ends_with("ignore") {
@@ -114,6 +152,10 @@ fn named_in(path: &str, text: &str) -> Vec<i64> {
     let lines = text.lines().filter(|line| !is_a_remark(line) && !has_a_marker(line));
     let prefix = if name == ".python-version" { "python " } else { "" };
     let text: String = lines.map(|line| format!("{prefix}{line}\n")).collect();
+    let text = OTHER_NUMBER.replace_all(&text, |found: &regex::Captures| {
+        let is_a_floor = found.get(1).is_some_and(|start| start.as_str().eq_ignore_ascii_case("requires"));
+        if is_a_floor { found[0].to_owned() } else { "|".to_owned() }
+    });
     let settings = SETTING.captures_iter(&text).filter_map(|found| found.get(1));
     let found = settings.flat_map(|setting| VERSION.captures_iter(setting.as_str()));
     found.filter_map(|found| minor_version(&found)).collect()
@@ -155,6 +197,12 @@ fn needs_python_3(tree: &Tree) -> bool {
         || tree.imports().iter().any(|import| has_word(MODULES, &import.module))
 }
 
+fn names_python_2(text: &str) -> bool {
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)\bpython ?2\b").expect("a valid pattern"));
+    NAME.is_match(text)
+}
+
 fn allows_for_python_2(tree: &Tree) -> bool {
     static SIGN: LazyLock<Regex> = LazyLock::new(|| {
         let test = r"version_info(\[0\]|\.major)? *(== *2|[<>]=? *\(?[23](, ?0?)?\)?[^\w,. ]|== *3)";
@@ -177,7 +225,7 @@ pub fn new_brackets_in_with(setting: Setting) -> Option<Remark> {
     };
     let new = lines(setting.new);
     let is_unsafe = new.len() > lines(setting.old).len() && !setting.target.has(10);
-    let description = "a `with` gets brackets, and the project may run on a Python before 3.10".to_owned();
+    let description = format!("brackets in a `with` need Python 3.10, and {}", setting.target);
     is_unsafe.then(|| Remark { line: new[0], description })
 }
 
@@ -193,7 +241,7 @@ mod tests {
             &Tree::of_file("app.py", "").unwrap(),
             &Repository::new(&Sources::new(&paths, &read)),
         )
-        .0
+        .minor
     }
 
     #[test]
@@ -209,6 +257,10 @@ mod tests {
             (("tox.ini", "envlist = py{312,39}\n"), 9),
             (("cron.sh", "python2 job.py\n"), PYTHON_2),
             (("run.sh", "python3 job.py 2\n"), 12),
+            (("run.sh", "command -v python3 2>/dev/null\n"), 12),
+            (("setup.py", "needs = ['discord-py>=2.3', 'opencv_python == 3.4']\n"), 12),
+            (("Pipfile", "markdown-it-py = \"^3.0\"\n"), 12),
+            (("pixi.toml", "requires-python = \"^3.9\"\n"), 9),
             (("setup.cfg", "tomli; python_version < '3.11'\n"), 12),
             (("compat.py", "import sys\nPY2 = sys.version_info[0] == 2\n"), 12),
         ] {

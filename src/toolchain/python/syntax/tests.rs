@@ -354,7 +354,6 @@ fn only_what_is_the_same_for_every_value_is_exact() {
     for (old, new) in [
         (" return f'hi'", " return 'hi'"),
         (" return not a in b", " return a not in b"),
-        (" return getattr(a, 'x')", " return a.x"),
         (" try: a()\n except OSError as e: b()", " try: a()\n except OSError: b()"),
         ("import os\nx = (1)", "x = 1"),
     ] {
@@ -364,6 +363,7 @@ fn only_what_is_the_same_for_every_value_is_exact() {
         (" return a == None", " return a is None"),
         (" return '%s' % (a,)", " return f'{a}'"),
         (" return a + 1", " return a + 2"),
+        (" return getattr(a, 'x')", " return a.x"),
         ("x = 1", "import json\nx = 1"),
     ] {
         assert!(!compare(old, new).is_exact(), "{old:?} to {new:?}");
@@ -394,7 +394,7 @@ fn the_python_that_a_project_is_deployed_on_counts_as_supported() {
         ("runtime.txt", "python-3.9.1\n"),
     ] {
         let refusals = compare_in(&[file], " return zip(a, b)", " return zip(a, b, strict=False)").refusals;
-        assert!(refusals[0].description.ends_with("before 3.10"), "{file:?}");
+        assert!(refusals[0].description.ends_with(&format!("{} points to Python 3.9", file.0)));
     }
 }
 

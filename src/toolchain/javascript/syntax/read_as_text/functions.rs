@@ -17,12 +17,20 @@ pub fn printer(Setting { old, repository, .. }: Setting) -> Option<String> {
             r"\w+\.indexOf\(.\{.\) *\+ *1|(?i:hash|update)\([^\n]*\.toString\(\)|executeScript";
         pattern(&format!("{parsed}|{as_code}|{cut_or_hashed}"))
     });
-    let names: Vec<String> = old.root().walk().filter_map(pattern_for_function).collect();
-    let name = format!("(?:{})", if names.is_empty() { r"\.default".into() } else { names.join("|") });
-    let matches = |pattern: String, text: &str| Regex::new(&pattern).ok().is_none_or(|it| it.is_match(text));
-    let prints = |text: &str| OF_ANY.is_match(text) || matches(format!(r"{name}\.toString\(\)"), text);
+    static PRINTED: LazyLock<Regex> = LazyLock::new(|| pattern(r"([\w$#.]+)\.toString\(\)"));
+    static IN_A_TEXT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"\$\{([\w$#.]+)\}|\bString\(([\w$#.]+)\)|\+ ([\w$#.]+) \+"));
+    let functions: Vec<Function> = old.root().walk().filter_map(Function::of).collect();
+    let is_a_function = |reference: &str| {
+        functions.iter().any(|function| function.is_meant_by(reference))
+            || functions.is_empty() && reference.ends_with(".default")
+    };
+    let finds_one = |uses: &Regex, text: &str| {
+        uses.captures_iter(text).any(|found| is_a_function(found.extract::<1>().1[0]))
+    };
+    let prints = |text: &str| OF_ANY.is_match(text) || finds_one(&PRINTED, text);
     // In another file, such a name is more likely to be that file's own.
-    let is_put_in_a_text = matches(format!(r"\$\{{{name}\}}|\bString\({name}\)|\+ {name} \+"), &old.source);
+    let is_put_in_a_text = finds_one(&IN_A_TEXT, &old.source);
     let has_functions = old.root().walk().any(|node| node.is_function());
     let file = old.path.rsplit('/').next()?.split('.').next()?;
     let may_have_them = |path: &str, text: &str| {
@@ -39,14 +47,28 @@ pub fn printer(Setting { old, repository, .. }: Setting) -> Option<String> {
     Some(format!("{} may use the text of this file's functions", path.filter(|_| has_functions)?))
 }
 
-/// How code names a function. A name that the file also gives to other values says nothing.
-fn pattern_for_function(node: Node) -> Option<String> {
-    let holder = || node.parent().and_then(|parent| parent.field("name").or(parent.field("key")));
-    let name = node.field("name").or_else(holder).filter(|_| node.is_function() && !node.has("get"))?;
-    if name.text() == "toString" {
-        return None;
+struct Function<'t> {
+    name: &'t str,
+    /// A method needs its object, and so does a name that the file also gives to other values.
+    is_known_by_name_alone: bool,
+}
+
+impl<'t> Function<'t> {
+    fn of(node: Node<'t>) -> Option<Self> {
+        let holder = || node.parent().and_then(|parent| parent.field("name").or(parent.field("key")));
+        let name = node.field("name").or_else(holder).filter(|_| node.is_function() && !node.has("get"))?;
+        if name.text() == "toString" {
+            return None;
+        }
+        let mut namesakes = node.tree.mentions(name.text()).into_iter().filter(|it| it.declarer().is_some());
+        let is_known_by_name_alone = name.is_variable() && namesakes.all(|other| other == name);
+        Some(Self { name: name.text(), is_known_by_name_alone })
     }
-    let mut namesakes = node.tree.mentions(name.text()).into_iter().filter(|it| it.declarer().is_some());
-    let is_its_own = name.is_variable() && namesakes.all(|other| other == name);
-    Some(format!(r"{}\b{}", if is_its_own { r"(?:\w+\.)?" } else { r"\w+\." }, regex::escape(name.text())))
+
+    fn is_meant_by(&self, reference: &str) -> bool {
+        match reference.rsplit_once('.') {
+            Some((_, name)) => name == self.name,
+            None => self.is_known_by_name_alone && reference == self.name,
+        }
+    }
 }

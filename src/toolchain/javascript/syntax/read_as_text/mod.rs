@@ -23,10 +23,13 @@ fn pattern(text: &str) -> Regex {
 
 pub fn refusal(setting: Setting) -> Option<String> {
     let reader = program_that_reads(setting).or_else(|| script_that_reads(setting));
-    let reader =
-        reader.or_else(|| page_with_its_checksum(setting)).or_else(|| any_reader_of_spelling(setting));
+    let reader = reader.or_else(|| page_with_its_checksum(setting));
     let of_the_file = reader.map(|path| format!("{path} may read this file as text"));
     of_the_file
+        .or_else(|| {
+            let path = any_reader_of_spelling(setting)?;
+            Some(format!("only spelling changes, which is not worth the risk that {path} reads this file"))
+        })
         .or_else(|| functions::printer(setting))
         .or_else(|| changed_settings_in_a_comment(setting))
         .or_else(|| first_letter_beyond_ascii(setting))
@@ -120,7 +123,9 @@ fn has_its_own_path(program: &str) -> bool {
 
 fn lists_its_folder(program: &str, path: &str) -> bool {
     static LISTS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?i)ls-files|readdir|opendir|\bglob|listdir|iterdir|os\.walk|scandir|Get-ChildItem")
+        pattern(
+            r"(?i)ls-files|readdir|opendir|\bglob(?:[^a]|$)|listdir|iterdir|os\.walk|scandir|Get-ChildItem",
+        )
     });
     static ROOT: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"dirname\)|readdir\w*\(__dirname,|ls-files|cwd\(\)\)|["'`]\.\.?/?["'`]"#));

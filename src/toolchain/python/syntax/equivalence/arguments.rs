@@ -16,7 +16,7 @@ pub fn of_plain_function<'t>(
     let repository = setting.repository;
     // Before that, a comprehension evaluates its parts in another order, or shares its variables.
     if !setting.target.has(8) {
-        return Err("the project supports a Python before 3.8".into());
+        return Err(format!("the proof needs Python 3.8, and {}", setting.target));
     }
     for function in [old, new] {
         let outside = match Standalone::of(function, repository) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::super::names::{Import, has_word, words};
+use super::super::read_as_text;
 use super::super::repository::observers::LOAD_ORDER;
 use super::super::repository::{libraries, modules};
 use super::super::tree::{Node, comments};
@@ -24,6 +25,9 @@ impl Imports<'_> {
         let alone = self.loads_alone(import, &self.new);
         if let Some(module) = alone.iter().find(|module| self.effect(module) == Effect::Unknown) {
             return Some(format!("`{module}` is no longer loaded here, and loading it may have effects"));
+        }
+        if let Some(why) = alone.iter().find_map(|module| self.handled_outside_python(module)) {
+            return Some(why);
         }
         let lost = if alone.is_empty() {
             Vec::new()
@@ -47,6 +51,27 @@ impl Imports<'_> {
             lost.iter().any(|import| !libraries::is_leaf(&import.module) || self.is_own(import));
         let hazard = loads_anything.then(|| self.moment_matters(import, &lost)).flatten();
         hazard.or_else(|| installed.into_iter().find_map(|other| self.effect_of_package(other, import)))
+    }
+
+    /// A file that is ignored, installed or shipped by name may not be, as it runs, what the repository shows.
+    fn handled_outside_python(&self, module: &str) -> Option<String> {
+        let repository = self.repository;
+        let name = module.rsplit('.').next().unwrap_or(module);
+        let is_own = modules::is_own(module, self.path, repository.sources);
+        let start = if is_own { format!("{name}.") } else { format!("{name}.py") };
+        let names_it = |line: &str| {
+            line.match_indices(&start).any(|(at, _)| {
+                !line[..at].ends_with(|letter: char| letter.is_alphanumeric() || letter == '_')
+                    && line[at + name.len() + 1..].starts_with(char::is_alphabetic)
+                    && !read_as_text::is_only_run(line, at)
+            })
+        };
+        // A README lists the repository's own files for people, and may tell them to make another.
+        let documents = repository.documents().filter(|_| libraries::is_standard(module));
+        let scripts = repository.other_files().filter(|(path, _)| !path.ends_with(".html"));
+        let (path, _) =
+            scripts.chain(documents).find(|(path, text)| names_it(path) || text.lines().any(names_it))?;
+        Some(format!("{path} names `{name}`, and may replace that module or need it to be imported"))
     }
 
     /// Of a package that is neither the repository's nor the standard library's.
@@ -142,6 +167,9 @@ impl Imports<'_> {
         }
         let modules = lost.iter().filter(|import| self.is_own(import));
         let modules: Vec<String> = modules.flat_map(|import| self.loads(import)).collect();
+        if modules.is_empty() {
+            return None;
+        }
         let mut imports = repository.program_trees().flat_map(|tree| tree.imports());
         let late = imports.find(|import| {
             import.statement.function().is_some()

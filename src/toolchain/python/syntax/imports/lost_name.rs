@@ -160,12 +160,11 @@ impl Imports<'_> {
         if !is_module && repository.other_files().any(is_deployed) {
             return true;
         }
-        let is_script = self.new_tree.source.contains("__main__");
-        // Any package may look through the names of the script that started it.
-        if is_script && !is_module && repository.imported().any(|(module, _)| !libraries::is_standard(module))
-        {
+        // Any package may look through a module's names, as Flask, DuckDB and YAML do.
+        if !is_module && repository.imported().any(|(module, _)| !libraries::is_standard(module)) {
             return true;
         }
+        let is_script = self.new_tree.source.contains("__main__");
         if is_module || is_script && is_plain_definition {
             return is_empty && is_named;
         }
@@ -268,9 +267,11 @@ impl Imports<'_> {
             ));
         }
         let is_code = |comment: &str| {
-            ['.', '(']
-                .iter()
-                .any(|next| comment.contains(&format!(" {name}{next}")) && !comment.ends_with('.'))
+            let is_used = |(at, _): (usize, &str)| {
+                let (before, after) = (&comment[..at], &comment[at + name.len()..]);
+                after.starts_with(['.', '(', '[']) || before.ends_with(['@', '(', '='])
+            };
+            has_word(comment, name) && comment.match_indices(name).any(is_used) && !comment.ends_with('.')
         };
         if let Some((line, _)) =
             comments(&self.new_tree.source).into_iter().find(|(_, comment)| is_code(comment))

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::super::names::{Import, has_word};
-use super::super::read_as_text;
 use super::super::repository::libraries;
 use super::super::tree::{Node, Tree};
 use super::{Imports, Place, identity, submodules};
@@ -39,6 +38,11 @@ impl Imports<'_> {
             Ok(found) => found,
             Err(why) => return Some(format!("greenkeep cannot try what importing `{name}` does: {why}")),
         };
+        if let Some(user) = &found.extra_of {
+            return Some(format!(
+                "`{user}` may need `{name}`, and only this import shows early that it is missing"
+            ));
+        }
         if let Some(effect) = found.effects.first() {
             return Some(format!("`{name}` is no longer loaded here, and loading it changes {effect}"));
         }
@@ -76,7 +80,7 @@ impl Imports<'_> {
         let is_loaded_by_others = repository.is_test_code(self.path)
             || repository.importers_of(self.path).next().is_some()
             || self.named_by().is_some();
-        if read_as_text::is_a_script(self.new_tree) && !is_loaded_by_others {
+        if self.new_tree.is_a_script() && !is_loaded_by_others {
             found.effects.extend(alone.effects);
             found.variables.extend(alone.variables);
         }
@@ -85,7 +89,8 @@ impl Imports<'_> {
 
     /// Such a tool takes a program's packages from its imports.
     pub(super) fn bundler_of(&self, package: &str) -> Option<String> {
-        const TOOLS: &str = "PyInstaller cx_Freeze nuitka pigar pipreqs py2app py2exe pyinstaller pyodide";
+        const TOOLS: &str =
+            "PyInstaller cx_Freeze nuitka pigar pipreqs py2app py2exe pyinstaller pyodide stickytape";
         let repository = self.repository;
         let in_python = repository.trees().iter().map(|tree| (tree.path.as_str(), tree.source.as_str()));
         let mut texts = repository.other_files().chain(repository.documents()).chain(in_python);
@@ -109,7 +114,7 @@ impl Imports<'_> {
     fn installed_elsewhere(&self) -> Vec<String> {
         let is_another_program = |tree: &Tree| {
             tree.path != self.path
-                && read_as_text::is_a_script(tree)
+                && tree.is_a_script()
                 && !tree.path.contains('/')
                 && self.repository.importers_of(&tree.path).next().is_none()
                 && tree.imports().iter().all(|import| !self.is_own(import))

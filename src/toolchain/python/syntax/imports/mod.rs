@@ -38,7 +38,7 @@ struct Imports<'a> {
     old_tree: &'a Tree,
     new_tree: &'a Tree,
     repository: &'a Repository<'a>,
-    target: OldestPython,
+    target: OldestPython<'a>,
 }
 
 /// What an import binds and where, apart from its place in the order.
@@ -102,7 +102,7 @@ fn python_2_hazard(old: &Tree, new: &Tree, target: OldestPython) -> Option<Strin
         )
     };
     let is_at_risk = marks(old) != marks(new) && !target.is_python_3();
-    is_at_risk.then(|| "Python 2, which the project supports, would read the file differently".to_owned())
+    is_at_risk.then(|| format!("Python 2 would read the file differently, and {target}"))
 }
 
 impl Imports<'_> {
@@ -199,7 +199,7 @@ impl Imports<'_> {
         }
         let origin = import.origin();
         if libraries::is_standard(&origin) && origin.split('.').any(|part| self.target.lacks(part)) {
-            return Some(format!("a Python that the project supports lacks `{origin}`"));
+            return Some(format!("{}, which lacks `{origin}`", self.target));
         }
         // A package that the tests happen to have may be missing where the program runs.
         let alone = self.loads_alone(import, &self.old);

@@ -18,8 +18,11 @@ pub fn find(path: &str, import: &Import, repository: &Repository) -> Option<Stri
         let from = absolute(&other.module, &other.statement.tree.path);
         from.rsplit('.').next() == Some(module) && [Some(name), Some("*")].contains(&other.member)
     };
-    let is_user =
-        |tree: &&Tree| takes(tree, path, import, &aliases) || tree.imports().iter().any(takes_by_last_name);
+    let is_user = |tree: &&Tree| {
+        takes(tree, path, import, &aliases)
+            || tree.imports().iter().any(takes_by_last_name)
+            || uses_unbound(tree, name)
+    };
     if let Some(tree) = repository.trees().iter().filter(|tree| tree.path != path).find(is_user) {
         return Some(tree.path.clone());
     }
@@ -34,8 +37,20 @@ pub fn find(path: &str, import: &Import, repository: &Repository) -> Option<Stri
         return Some(other.to_owned());
     }
     // A document's examples are what people run.
-    let document = repository.documents().find(|(_, text)| is_named_in(text, module, name));
+    let is_documented = |text: &str| {
+        let takes_all = ["%run", "%load", "module::"].iter().any(|word| text.contains(word));
+        is_named_in(text, module, name) || takes_all && has_word(text, module) && has_word(text, name)
+    };
+    let document = repository.documents().find(|(_, text)| is_documented(text));
     document.map(|(other, _)| other.to_owned()).or_else(|| holder_passed_on(path, repository))
+}
+
+/// Such a file is run among the names of others, as IPython's startup files are.
+fn uses_unbound(tree: &Tree, name: &str) -> bool {
+    has_word(&tree.source, name)
+        && tree.bindings_of(name).is_empty()
+        && tree.bindings_of("*").is_empty()
+        && !tree.root().mentions(name).is_empty()
 }
 
 /// A file that uses as a value this module, one of its packages, or a module that has imported one of those.

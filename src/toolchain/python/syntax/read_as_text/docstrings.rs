@@ -1,5 +1,7 @@
 //! Docstrings, which a program may read as it runs.
 
+use std::collections::HashMap;
+
 use super::super::repository::observers::DEFINITIONS;
 use super::super::safe::{Setting, strings};
 use super::super::tree::{Node, Tree};
@@ -7,18 +9,12 @@ use crate::toolchain::syntax::Remark;
 
 /// The first docstring that changes, if something may read it.
 pub fn read_docstring(setting: Setting) -> Option<Remark> {
-    let old = all(setting.old);
-    let new = all(setting.new);
-    // Definitions that share a name, such as a getter and its setter, are compared in their order.
-    let texts = |all: &[(Node, Option<String>)], owner: Node| -> Vec<Option<String>> {
-        all.iter().filter(|(other, _)| name(*other) == name(owner)).map(|(_, text)| text.clone()).collect()
-    };
-    let mut changed = new.iter().filter(|(owner, _)| {
-        let before = texts(&old, *owner);
-        !before.is_empty() && before != texts(&new, *owner)
-    });
-    changed.find_map(|(owner, _)| {
-        let has_examples = texts(&old, *owner).iter().flatten().any(|text| text.contains(">>>"));
+    let old = by_name(setting.old);
+    let new = by_name(setting.new);
+    owners(setting.new).find_map(|owner| {
+        let name = name(owner);
+        let before = old.get(&name).filter(|before| **before != new[&name])?;
+        let has_examples = before.iter().flatten().any(|text| text.contains(">>>"));
         let examples = has_examples.then(|| "its examples may be run".to_owned());
         let reader = examples.or_else(|| setting.repository.observer(&DEFINITIONS))?;
         Some(Remark { line: owner.line(), description: format!("a docstring changes, and {reader}") })
@@ -29,13 +25,19 @@ fn name(owner: Node<'_>) -> Vec<&str> {
     owner.ancestors().filter_map(|outer| Some(outer.field("name")?.text())).collect()
 }
 
-/// The module, and each class and function, with its docstring.
-fn all(tree: &Tree) -> Vec<(Node<'_>, Option<String>)> {
-    let owners = tree
-        .root()
+fn owners(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
+    tree.root()
         .walk()
-        .filter(|node| matches!(node.kind(), "module" | "function_definition" | "class_definition"));
-    owners.map(|owner| (owner, docstring(owner.field("body").unwrap_or(owner)))).collect()
+        .filter(|node| matches!(node.kind(), "module" | "function_definition" | "class_definition"))
+}
+
+/// Definitions that share a name, such as a getter and its setter, have their docstrings in order.
+fn by_name(tree: &Tree) -> HashMap<Vec<&str>, Vec<Option<String>>> {
+    let mut docstrings: HashMap<_, Vec<_>> = HashMap::new();
+    for owner in owners(tree) {
+        docstrings.entry(name(owner)).or_default().push(docstring(owner.field("body").unwrap_or(owner)));
+    }
+    docstrings
 }
 
 fn docstring(body: Node) -> Option<String> {

@@ -1,18 +1,17 @@
 //! What programs read as text: a script's header, docstrings, and sometimes the whole file.
 //! Even a change of layout can matter to those.
 
+mod comments;
 mod docstrings;
 mod paths;
 mod quotations;
 mod runners;
 mod scripts;
-mod settings;
 #[cfg(test)]
 mod tests;
 mod uses;
 
 pub use self::docstrings::read_docstring;
-pub use self::paths::is_a_script;
 pub use self::runners::is_only_run;
 use super::safe::Setting;
 use crate::toolchain::analysis::spelling::is_only_respelled;
@@ -21,20 +20,24 @@ use crate::toolchain::syntax::Remark;
 
 pub fn refusal(setting: Setting) -> Option<Remark> {
     let remark = |description| Remark { line: 1, description };
-    if let Some(why) = settings::refusal(setting) {
-        return Some(remark(why.into()));
+    if let Some(why) = comments::refusal(setting) {
+        return Some(remark(why));
     }
     if is_a_sample(&setting.new.path) {
         return Some(remark("the file seems to be a sample or a template, whose text may matter".into()));
     }
-    let reader = scripts::readers(setting)
-        .chain(paths::readers(setting))
-        .next()
-        .or_else(|| quotations::reader(setting))
-        .or_else(|| any_reader_of_spelling(setting));
-    reader
-        .map(|path| remark(format!("{path} may read this file as text")))
-        .or_else(|| read_docstring(setting))
+    if let Some(path) = scripts::readers(setting).chain(paths::readers(setting)).next() {
+        return Some(remark(format!("{path} may read this file as text")));
+    }
+    if let Some(path) = quotations::reader(setting) {
+        return Some(remark(format!("{path} may search for the text that changes")));
+    }
+    if let Some(path) = any_reader_of_spelling(setting) {
+        return Some(remark(format!(
+            "only spelling changes, which is not worth the risk that {path} reads this file"
+        )));
+    }
+    read_docstring(setting)
 }
 
 /// A change of spelling is worth so little that it waits for a person wherever anything reads a file.
@@ -54,5 +57,8 @@ fn is_a_sample(path: &str) -> bool {
     let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
     let is_to_be_copied = TO_BE_COPIED.iter().any(|end| file.ends_with(end)) && !file.starts_with("test");
     let is_settings = file.contains("template") && (file.contains("config") || file.contains("settings"));
-    is_to_be_copied || is_settings || path.contains("{{") || has_any_word(folders, "samples testdata")
+    is_to_be_copied
+        || is_settings
+        || path.contains("{{")
+        || has_any_word(&folders.replace(['_', '-'], " "), "boilerplate samples skeleton template testdata")
 }

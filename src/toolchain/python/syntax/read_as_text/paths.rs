@@ -3,7 +3,7 @@
 use super::super::names::{has_word, words};
 use super::super::repository::modules;
 use super::super::safe::{Setting, strings};
-use super::super::tree::{Node, Tree};
+use super::super::tree::Node;
 use super::runners::is_only_run;
 use super::uses;
 use crate::toolchain::analysis::scripts::{self, Naming};
@@ -19,7 +19,7 @@ const LISTERS: &str = "glob iglob iterdir listdir rglob scandir walk";
 pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
     let repository = setting.repository;
     let reads_files = repository.product_nodes().any(reads_a_file);
-    let may_be_started = is_a_script(setting.old) && !repository.is_test_code(&setting.new.path);
+    let may_be_started = setting.old.is_a_script() && !repository.is_test_code(&setting.new.path);
     let may_notice = move |node: &Node, reads_files: bool| match (node.kind(), node.text()) {
         ("string_content", text) if reads_files && text.contains("ls-files") => true,
         ("string_content", _) => text_may_notice(*node, reads_files, setting),
@@ -58,8 +58,16 @@ pub fn reads_a_file(node: Node) -> bool {
         return false;
     }
     let arguments = node.whole_reference().parent().and_then(|call| call.field("arguments"));
-    let mut modes = arguments.into_iter().flat_map(|list| list.operands()).filter_map(strings::value);
+    let arguments = arguments.into_iter().flat_map(|list| list.operands());
+    let mut modes =
+        arguments.filter_map(|argument| strings::value(argument.field("value").unwrap_or(argument)));
+    let is_a_namesake = || {
+        node.whole_reference()
+            .full_name()
+            .is_some_and(|name| ["platform.system", "webbrowser.open"].contains(&&*name))
+    };
     match node.text() {
+        "open" | "system" if is_a_namesake() => false,
         "open" => !modes.any(|mode| ["w", "wb", "a", "ab", "x"].contains(&mode.as_str())),
         name => has_word("filecmp fileinput get_data getsize read_bytes read_text subprocess system", name),
     }
@@ -69,7 +77,10 @@ fn text_may_notice(content: Node, reads_files: bool, setting: Setting) -> bool {
     let text = content.text();
     let mut places = scripts::places(text, &setting.new.path);
     places.extend((text == "py").then_some((0, Naming::Pattern)));
-    places.retain(|(at, naming)| (reads_files || *naming == Naming::Exact) && !is_only_run(text, *at));
+    // A package may do the reading, or a shell that it starts.
+    let may_be_read =
+        |at: usize, naming| reads_files || naming == Naming::Exact || text[at..].starts_with('*');
+    places.retain(|&(at, naming)| may_be_read(at, naming) && !is_only_run(text, at));
     !places.is_empty()
         && !content.statement().is_docstring()
         && content.parent().is_some_and(|string| uses::may_notice(string, setting))
@@ -89,11 +100,6 @@ fn may_be_its_path(name: Node, setting: Setting) -> bool {
         }),
         None => name.tree.path == setting.new.path || !name.is_variable(),
     }
-}
-
-/// A file that only defines names does nothing when it is run, so `argv[0]` is not its path.
-pub fn is_a_script(tree: &Tree) -> bool {
-    tree.root().walk().any(|node| node.kind() == "call" && node.function().is_none())
 }
 
 /// For a mention of `argv`, the code that holds its first item.
@@ -141,7 +147,10 @@ fn may_list_it(lister: Node, setting: Setting) -> bool {
     let is_filter = |test: Node| {
         let skips = |part: Node| matches!(part.kind(), "continue_statement" | "else_clause" | "elif_clause");
         let keeps = test.parent().is_some_and(|branch| match branch.kind() {
-            "if_statement" => !branch.walk().any(skips),
+            "if_statement" => {
+                let is_whole_body = branch.parent().is_some_and(|block| block.children().len() == 1);
+                is_whole_body && !branch.walk().any(skips)
+            }
             kind => kind == "if_clause",
         });
         let asks = test.field("function").and_then(|method| method.field("attribute"));

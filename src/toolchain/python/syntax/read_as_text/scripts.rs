@@ -13,7 +13,9 @@ use crate::toolchain::analysis::scripts::{
 use crate::toolchain::analysis::words::has_any_word;
 
 /// Settings that name modules for tools which do not take their text apart, by the end of their own name.
-const SETTINGS: [&str; 12] = [
+const SETTINGS: [&str; 14] = [
+    ".flake8",
+    "ruff.toml",
     "pyproject.toml",
     "setup.cfg",
     ".ini",
@@ -34,7 +36,11 @@ pub fn readers(setting: Setting<'_>) -> impl Iterator<Item = &str> {
     let repository = setting.repository;
     let scripts = repository.other_files().filter(move |(path, text)| is_a_reader(path, text, setting));
     let lists = repository.documents().filter(move |(path, text)| is_a_list(path, text, setting));
-    scripts.chain(lists).map(|(path, _)| path)
+    // As in `install.py.sha256`.
+    let is_beside_it =
+        move |path: &&str| path.strip_prefix(&setting.new.path).is_some_and(|rest| rest.starts_with('.'));
+    let companions = repository.sources.paths.iter().map(String::as_str).filter(is_beside_it);
+    scripts.chain(lists).map(|(path, _)| path).chain(companions)
 }
 
 /// The first script, or document with a command, that reads the text of any file.
@@ -58,19 +64,30 @@ fn is_a_reader(path: &str, text: &str, setting: Setting) -> bool {
     let reads = |line: &str| {
         let has_tool = has_text_tool(line) || has_any_word(line, SEARCH_KEYS) || has_word(line, "for");
         let target = line.split_whitespace().last().unwrap_or_default().trim_matches(['"', '\'']);
-        let gets_another_name = target.ends_with(".py") && scripts::places(target, file).is_empty();
+        let new_name = target.rsplit(['/', ':', '\\']).next().unwrap_or_default().trim_end_matches('.');
+        let gets_another_name = new_name.contains('.') && scripts::places(target, file).is_empty();
         let is_copied = has_any_word(line, "cp scp pscp copy rsync") && !gets_another_name;
         let is_reader = |(at, naming)| match naming {
             _ if is_handed_to_a_script(line, at) => true,
             Naming::Exact if !is_settings && !is_copied => !is_only_run(line, at),
             Naming::Exact => has_tool || reads_a_list || finds_a_new_version,
-            Naming::Pattern => has_tool || reads_a_list,
+            Naming::Pattern if has_tool || reads_a_list => true,
+            Naming::Pattern => {
+                !is_settings && !is_copied && is_an_argument(line, at) && !is_only_run(line, at)
+            }
         };
         scripts::places(line, file).into_iter().any(is_reader) && !only_finds_the_version(line, setting)
             || searches_all(line)
             || reads_a_list && lists_it(line, file)
     };
     commands.iter().any(|line| reads(line)) || is_searched_by_a_section(text, file)
+}
+
+/// Whether a command or a function gets the pattern at this place. One that stands alone only picks files for a tool.
+fn is_an_argument(line: &str, at: usize) -> bool {
+    static COMMAND: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\w[ (]["' ]*[\w./*-]*$"#).expect("a valid pattern"));
+    line[at..].starts_with('*') && COMMAND.is_match(&line[..at])
 }
 
 fn is_handed_to_a_script(line: &str, at: usize) -> bool {
@@ -83,7 +100,7 @@ fn is_handed_to_a_script(line: &str, at: usize) -> bool {
 /// As in `grep __version__ app.py`, where no line about a version changes.
 fn only_finds_the_version(line: &str, setting: Setting) -> bool {
     static SEARCH: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i)\b(grep( -[EPimo1]+)*|sed( -[Einr]+)*|awk( -F\S+)?) ["']?(s?/)?\^?\\?\(?_*version"#)
+        Regex::new(r#"(?i)\b(grep( -[EPimo1]+)*|sed( -[Er]+)* -[Er]*[in][Einr]*( -[Einr]+)*|awk( -F\S+)?) ["']?(s?/)?\^?(# )?\\?\(?_*version"#)
             .expect("a valid pattern")
     });
     static SETTING: LazyLock<Regex> =
@@ -107,13 +124,23 @@ fn is_searched_by_a_section(text: &str, file: &str) -> bool {
         .any(|section| section.lines().any(searches) && !scripts::places(section, file).is_empty())
 }
 
-/// A document that has the file's checksum, has its name on a line alone, or hands it to a script.
+/// A document that has the file's checksum, has its name on a line alone, includes it, or has a command that reads it.
 fn is_a_list(path: &str, text: &str, setting: Setting) -> bool {
     let file = &setting.new.path;
     let is_written_by_a_build = path.contains(".egg-info/");
     text.lines().any(|line| {
         let is_entry = path.ends_with(".txt") && format!("/{file}").ends_with(&format!("/{}", line.trim()));
-        let is_read = |(at, _)| scripts::has_a_digest(line) || is_handed_to_a_script(line, at);
+        let is_included = ["include::", "--8<--", "{!", "{% include", "{include}", "{literalinclude}"]
+            .iter()
+            .any(|mark| line.contains(mark));
+        let is_read = |(at, _)| {
+            let is_a_tool = |word: &str| word.chars().all(char::is_alphanumeric) && has_text_tool(word);
+            let is_piped =
+                line[..at].split([' ', '\t', '`']).flat_map(|word| word.split("$(")).any(is_a_tool)
+                    && !is_only_run(line, at)
+                    && !only_finds_the_version(line, setting);
+            is_included || is_piped || scripts::has_a_digest(line) || is_handed_to_a_script(line, at)
+        };
         is_entry && !is_written_by_a_build || scripts::places(line, file).into_iter().any(is_read)
     })
 }

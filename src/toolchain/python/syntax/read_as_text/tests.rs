@@ -19,6 +19,7 @@ fn python_that_only_takes_what_did_not_change_holds_nothing() {
         "import tool\nprint(open(tool.__file__).read())",
         "import os\nfor name in os.listdir('photos'):\n open(name).read()",
         "import glob\nfor name in glob.glob('*.csv'):\n open(name).read()",
+        "import os, platform\nopen(platform.system(), mode='w').write(str(os.listdir()))",
     ] {
         assert!(!holds("tool.py", reader), "{reader}");
     }
@@ -56,6 +57,8 @@ fn a_script_that_may_read_the_file_holds_the_change() {
         "FILES='*.py'\ngrep print $FILES",
         "find . -type f | xargs grep print",
         "grep -nr print .",
+        "grep 'a;b' -r .",
+        "black . && wc -c app.py",
         "version=$(sed -n 6p app.py)",
         "grep -A5 version app.py",
         "check app.py",
@@ -75,7 +78,25 @@ fn a_script_that_only_runs_it_or_reads_other_files_holds_nothing() {
         "find . -name '*.py[cod]' -exec cat {} +",
         "find logs -type f | xargs grep error",
         "scp app.py pi:",
+        "pylint $(git ls-files '*.py')",
+        "  paths: ['**.py', '*.py']",
+        "    - 'src/*.py'",
+        "sed -i 's/VERSION/2/' app.py",
+        "export FLASK_APP=app.py",
+        "flask --app app.py run",
+        "COPY requirements.txt app.py ./",
+        "ruff check --fix tool.py app.py",
+        "\t@echo \"Starting app.py\"",
+        "grep -q ok log && pip install -r requirements.txt",
     ] {
         assert!(!holds("build.sh", script), "{script}");
+    }
+}
+
+#[test]
+fn a_document_holds_the_change_only_with_a_command_that_reads_more_than_the_version() {
+    assert!(holds("README.md", "Submit `cat app.py | pbcopy`."));
+    for line in ["git tag v$(grep \"# Version\" app.py | cut -c 11-)", "@patch('app.main')  # in app.py"] {
+        assert!(!holds("README.md", line), "{line}");
     }
 }

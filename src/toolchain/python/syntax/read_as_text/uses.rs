@@ -20,10 +20,8 @@ enum Value {
 enum Outcome<'t> {
     Nothing,
     Gives(Node<'t>, Value),
-    /// The text goes into this file, which is harmless only if it came from there.
-    IsWrittenTo(Node<'t>),
-    /// The file gets this text, which is harmless only if it came from there.
-    IsGiven(Node<'t>),
+    /// A write, with the file or the text at its other end. It is harmless only if the text goes back where it was.
+    Write(Node<'t>),
 }
 
 const SAME_FILE: &str = "Path PurePath abspath absolute as_posix basename expanduser fspath join joinpath \
@@ -52,7 +50,7 @@ pub fn may_notice<'t>(path: Node<'t>, setting: Setting<'t>) -> bool {
                 Some(Outcome::Gives(node, value)) if !values.contains(&(node, value)) => {
                     values.push((node, value));
                 }
-                Some(Outcome::IsWrittenTo(other) | Outcome::IsGiven(other)) => must_be_its_own.push(other),
+                Some(Outcome::Write(other)) => must_be_its_own.push(other),
                 Some(_) => {}
             }
         }
@@ -93,7 +91,7 @@ fn use_of_path<'t>(path: Node<'t>, setting: Setting<'t>) -> Option<Outcome<'t>> 
     match name {
         "open" => Some(Outcome::Gives(call, Value::OpenFile)),
         "read_text" if path.role() == "object" => Some(Outcome::Gives(call, Value::Text)),
-        "write_text" => Some(Outcome::IsGiven(*call.field("arguments")?.operands().first()?)),
+        "write_text" => Some(Outcome::Write(*call.field("arguments")?.operands().first()?)),
         "discover" => Some(Outcome::Nothing),
         "format" => Some(Outcome::Gives(call, Value::Path)),
         "with_name" if path.role() != "object" => Some(Outcome::Gives(call, Value::Path)),
@@ -120,7 +118,7 @@ fn use_of_file<'t>(file: Node<'t>, setting: Setting<'t>) -> Option<Outcome<'t>> 
         (call, "read") if call.field("arguments")?.operands().is_empty() => {
             Some(Outcome::Gives(call, Value::Text))
         }
-        (call, "write") => Some(Outcome::IsGiven(*call.field("arguments")?.operands().first()?)),
+        (call, "write") => Some(Outcome::Write(*call.field("arguments")?.operands().first()?)),
         (_, "close") => Some(Outcome::Nothing),
         _ => None,
     }
@@ -141,7 +139,7 @@ fn use_of_text<'t>(text: Node<'t>, setting: Setting<'t>) -> Option<Outcome<'t>> 
         {
             Some(Outcome::Gives(call, Value::OpenFile))
         }
-        "write" | "write_text" if text.role() != "object" => Some(Outcome::IsWrittenTo(owner?)),
+        "write" | "write_text" if text.role() != "object" => Some(Outcome::Write(owner?)),
         "findall" | "finditer" | "match" | "search" => {
             has_same_matches(call, setting).then_some(Outcome::Nothing)
         }

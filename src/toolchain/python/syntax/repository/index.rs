@@ -38,7 +38,7 @@ pub(super) struct Index {
     pub computed_write: OnceCell<Option<String>>,
     pub reflection: OnceCell<Option<String>>,
     pub unusual: OnceCell<Option<String>>,
-    pub oldest_named_python: OnceCell<Option<i64>>,
+    pub oldest_named_python: OnceCell<Option<(i64, String)>>,
 }
 
 /// Whether a file could mention a Python name at all. One that is asked for and cannot be read holds the fix.

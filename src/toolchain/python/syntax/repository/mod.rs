@@ -35,13 +35,12 @@ impl<'s> Repository<'s> {
         Self { sources }
     }
 
-    /// Built when it is first needed, since most rewrites ask nothing.
     fn index(&self) -> &Index {
         self.sources.index(Index::build)
     }
 
-    pub fn oldest_named_python(&self) -> Option<i64> {
-        *self.index().oldest_named_python.get_or_init(|| target::oldest_named(self))
+    pub fn oldest_named_python(&self) -> Option<&(i64, String)> {
+        self.index().oldest_named_python.get_or_init(|| target::oldest_named(self)).as_ref()
     }
 
     pub fn trees(&self) -> &[Tree] {

@@ -193,11 +193,11 @@ pub(super) fn failure(hint: Node, fit: &Fit) -> Option<String> {
     };
     let old = fit.old.first().filter(|old| old.kind() == "type").and_then(|old| Reading::of(*old));
     let why = if !fit.setting.target.has(reading.oldest_python) {
-        format!("{hint} needs Python 3.{}, and the project supports an older one", reading.oldest_python)
+        format!("{hint} needs Python 3.{}, and {}", reading.oldest_python, fit.setting.target)
     } else if let Some(name) = words(hint.text())
         .find(|word| hint.text().contains(&format!(".{word}")) && fit.setting.target.lacks(word))
     {
-        format!("a Python that the project supports lacks `{name}`")
+        format!("{}, which lacks `{name}`", fit.setting.target)
     } else if reading.has_bad_operand {
         format!("`|` may fail on a member of {hint}")
     } else {

@@ -119,10 +119,6 @@ pub(super) const RULES: &[Rule] = &[
         form("_A in [_ITEMS]", "_A in (_ITEMS,)").exact(),
         form("_A not in [_ITEMS]", "_A not in (_ITEMS,)").exact(),
     ]},
-    Rule { name: "constant-attribute", reason: "it is the same lookup", forms: &[
-        form("getattr(_A, _S)", "_A._N").when(shapes::names_the_attribute).exact(),
-        form("setattr(_A, _S, _V)", "_A._N = _V").when(shapes::names_the_attribute).needs(&[Commute("_A", "_V")]).exact(),
-    ]},
     Rule { name: "default-argument", reason: "the argument is the default", forms: &[
         form("open(_P, 'r', _REST)", "open(_P, _REST)").when(only_keywords_follow).exact(),
         form("open(_P, 'rt', _REST)", "open(_P, _REST)").when(only_keywords_follow).needs(&[Unobserved(&FILE_MODES)]),

@@ -35,7 +35,7 @@ pub struct Setting<'t> {
     pub old: &'t Tree,
     pub new: &'t Tree,
     pub repository: &'t Repository<'t>,
-    pub target: OldestPython,
+    pub target: OldestPython<'t>,
 }
 
 impl<'t> Rules<'t, PythonGrammar> for Setting<'t> {

@@ -79,7 +79,7 @@ pub(super) fn first_unmet(form: &Form, fit: &Fit) -> Option<String> {
 /// These compile a function again, each in a Python of its own, or take its bytecode apart.
 fn reader_of_code(fit: &Fit) -> Option<String> {
     const READERS: &str = "autograph co_cellvars co_code co_consts co_freevars co_names co_varnames cython dis \
-        getclosurevars jit njit numba pony pythran taichi triton";
+        getclosurevars jit myhdl njit numba pony pythran taichi triton";
     let mut mentions = words(READERS).flat_map(|name| fit.setting.repository.program_mentions(name));
     let sign = mentions.find(|mention| !mention.is_variable())?;
     Some(format!("{} uses {sign}, which may go by the spelling of the code", sign.place()))
@@ -90,7 +90,7 @@ fn unmet(need: &Need, fit: &Fit) -> Option<String> {
     let first = |name, problem: &dyn Fn(Node) -> Option<String>| fit.each(name).into_iter().find_map(problem);
     match *need {
         Need::Python(minor) if fit.setting.target.has(minor) => None,
-        Need::Python(minor) => Some(format!("the project supports a Python before 3.{minor}")),
+        Need::Python(minor) => Some(format!("it needs Python 3.{minor}, and {}", fit.setting.target)),
 
         Need::Is(name, types) => first(name, &|value| wrong_type(fit, value, types, Evidence::Declared)),
         Need::PassedAs(name, types) => first(name, &|value| wrong_type(fit, value, types, Evidence::Calls)),

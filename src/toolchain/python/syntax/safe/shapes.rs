@@ -60,10 +60,6 @@ fn is_spelled_as(name: Node, text: Node) -> bool {
         && (!name.starts_with("__") || name.ends_with("__"))
 }
 
-pub(super) fn names_the_attribute(fit: &Fit) -> bool {
-    is_spelled_as(fit.get("_N"), fit.get("_S"))
-}
-
 pub(super) fn only_keywords_follow(fit: &Fit) -> bool {
     fit.many("_REST").iter().all(|argument| argument.kind() == "keyword_argument")
 }

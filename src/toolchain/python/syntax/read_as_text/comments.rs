@@ -1,11 +1,31 @@
-//! Comments that are meant for a program: a script's header, a notebook's cells, and the help beside a field.
+//! Comments that are meant for a program: a script's header, a notebook's cells, the help beside a field, and marks.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::super::comments;
 use super::super::safe::Setting;
 use super::super::tree::{Node, Tree};
+use crate::toolchain::analysis::words::has_any_word;
 use crate::toolchain::syntax::Directive;
 
-pub fn refusal(Setting { old, new, .. }: Setting) -> Option<&'static str> {
+/// These obey a `noqa` too, under rules and settings that ruff does not know.
+const OTHER_LINTERS: &str =
+    "autoflake flake8 flakeheaven pep8 prospector pycln pycodestyle pydocstyle pylama unimport vulture";
+
+pub fn refusal(setting: Setting) -> Option<String> {
+    let other_linter = || {
+        Some(format!(
+            "a `noqa` goes, and {} names another linter that may need it",
+            user_of_a_lost_noqa(setting)?
+        ))
+    };
+    changed_setting(setting).map(str::to_owned).or_else(other_linter)
+}
+
+fn changed_setting(Setting { old, new, .. }: Setting) -> Option<&'static str> {
     let launcher = new.source.lines().next().filter(|line| line.starts_with("#!"));
     let is_for_a_shell = launcher.is_some_and(|line| !line.contains("python") && !line.contains("uv run"));
     if is_for_a_shell || header(&old.source) != header(&new.source) {
@@ -18,9 +38,42 @@ pub fn refusal(Setting { old, new, .. }: Setting) -> Option<&'static str> {
         Some("the comment beside a class's field changes, and may be shown as its help")
     } else if loses_the_guard_of_an_import(old, new) {
         Some("a `noqa` on an import goes, and it may keep another tool from removing that import")
+    } else if moves_a_mark(old, new) {
+        Some("a comment leaves the code beside it, and a tool may read it there")
     } else {
         None
     }
+}
+
+fn user_of_a_lost_noqa(Setting { old, new, repository, .. }: Setting<'_>) -> Option<&str> {
+    let count = |tree: &Tree| {
+        let directives = comments::read(&tree.source).into_iter().flat_map(|comment| comment.directives);
+        directives.filter(|directive| directive.text.to_lowercase().contains("noqa")).count()
+    };
+    if count(new) >= count(old) {
+        return None;
+    }
+    // ruff's own settings name the linters that its rules come from, in comments and as `flake8-bugbear`.
+    let names_one = |line: &str| {
+        let line = line.split('#').next().unwrap_or_default();
+        has_any_word(&line.replace("flake8-", "").replace("lint.py", ""), OTHER_LINTERS)
+    };
+    let tasks = repository.trees().iter().map(|tree| (tree.path.as_str(), tree.source.as_str()));
+    let mut files = repository.other_files().chain(repository.documents()).chain(tasks);
+    let is_for_one = |(path, text): &(&str, &str)| names_one(path) || text.lines().any(names_one);
+    files.find(is_for_one).map(|(path, _)| path)
+}
+
+/// Any tool may have a mark such as `# codespell:ignore`, which counts only on its own line.
+fn moves_a_mark(old: &Tree, new: &Tree) -> bool {
+    static MARK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^[a-z][\w-]*\s*:|^[\w-]*(-|:)\S+$").expect("a valid pattern"));
+    let kept: HashSet<&str> = new.source.lines().map(str::trim).collect();
+    let lines: Vec<&str> = old.source.lines().map(str::trim).collect();
+    comments::read(&old.source).iter().any(|comment| {
+        let line = lines[comment.line as usize - 1];
+        MARK.is_match(&comment.explanation) && !line.starts_with('#') && !kept.contains(line)
+    })
 }
 
 fn starts_a_cell(line: &str) -> bool {
@@ -35,9 +88,12 @@ fn loses_the_guard_of_an_import(old: &Tree, new: &Tree) -> bool {
             comments::read(&tree.source).into_iter().filter(|it| it.directives.iter().any(is_a_guard));
         let guarded: Vec<u32> = comments.map(|comment| comment.line).collect();
         let all = tree.root().walk().filter(Node::is_import);
-        all.filter(|import| guarded.contains(&import.line()) == with_a_guard)
-            .map(|import| import.shape())
-            .collect()
+        all.filter(|import| {
+            let lines = import.line()..import.line() + import.text().lines().count() as u32;
+            guarded.iter().any(|line| lines.contains(line)) == with_a_guard
+        })
+        .map(|import| import.shape())
+        .collect()
     };
     let unguarded = imports(new, false);
     imports(old, true).iter().any(|import| unguarded.contains(import))
