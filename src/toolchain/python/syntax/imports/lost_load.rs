@@ -37,6 +37,9 @@ impl Imports<'_> {
         if let Some(why) = self.used_as_a_check(import, &lost) {
             return Some(why);
         }
+        if let Some(class) = self.subclass_for_a_package(&alone) {
+            return Some(format!("{} defines a subclass, and a package may look for it", class.place()));
+        }
         let is_shipped_for_it = alone.iter().any(|module| !libraries::is_standard(module))
             && !self.repository.is_test_code(self.path);
         if let Some(why) = is_shipped_for_it.then(|| self.bundler_of(&import.module)).flatten() {
@@ -72,6 +75,18 @@ impl Imports<'_> {
         let (path, _) =
             scripts.chain(documents).find(|(path, text)| names_it(path) || text.lines().any(names_it))?;
         Some(format!("{path} names `{name}`, and may replace that module or need it to be imported"))
+    }
+
+    /// A class is among its base's `__subclasses__()` only once its module has loaded.
+    fn subclass_for_a_package(&self, lost: &[String]) -> Option<Node<'_>> {
+        let repository = self.repository;
+        repository.imported().find(|(module, _)| !libraries::is_standard(module))?;
+        let paths = lost.iter().flat_map(|module| modules::files(module, self.path, repository.sources));
+        let mut nodes = paths.filter_map(|path| repository.tree(path)).flat_map(|tree| tree.root().walk());
+        nodes.find(|node| {
+            node.kind() == "class_definition"
+                && node.bases().iter().any(|base| repository.defined_as(*base).is_some())
+        })
     }
 
     /// Of a package that is neither the repository's nor the standard library's.

@@ -112,8 +112,13 @@ impl Imports<'_> {
         let is_empty = self.new_tree.root().children().iter().all(Node::is_docstring);
         let is_named = self.named_by().is_some();
         let opens_a_console = |(_, text): (&str, &str)| {
-            text.lines()
-                .any(|line| line.contains(file) && (line.contains(" -i") || line.contains("PYTHONSTARTUP")))
+            let module = modules::parts(self.path).pop().unwrap_or_default();
+            text.lines().any(|line| {
+                let is_interactive =
+                    line.contains(" -i") || line.contains("PYTHONSTARTUP") || line.contains("PYTHONINSPECT");
+                is_interactive && (line.contains(file) || line.contains("python") && has_word(line, module))
+                    || has_word(line, "fire") && has_word(line, module)
+            })
         };
         let launcher = self.new_tree.source.lines().next().filter(|line| line.starts_with("#!"));
         if repository.other_files().chain(repository.documents()).any(opens_a_console)
@@ -273,8 +278,12 @@ impl Imports<'_> {
             };
             has_word(comment, name) && comment.match_indices(name).any(is_used) && !comment.ends_with('.')
         };
-        if let Some((line, _)) =
-            comments(&self.new_tree.source).into_iter().find(|(_, comment)| is_code(comment))
+        let bare_strings =
+            root.walk().filter(Node::is_docstring).flat_map(|text| (text.line()..).zip(text.text().lines()));
+        if let Some((line, _)) = comments(&self.new_tree.source)
+            .into_iter()
+            .chain(bare_strings)
+            .find(|(_, comment)| is_code(comment))
         {
             return Some(format!(
                 "the code in the comment on line {line} needs {statement} once it is switched on"

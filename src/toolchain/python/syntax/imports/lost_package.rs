@@ -6,7 +6,6 @@ use super::super::names::{Import, has_word};
 use super::super::repository::libraries;
 use super::super::tree::{Node, Tree};
 use super::{Imports, Place, identity, submodules};
-use crate::toolchain::analysis::words::has_any_word;
 use crate::toolchain::syntax::{ImportEffects, ImportTrial};
 
 const CHOSEN_BY_LOADING: &str = "PyQt5 PyQt6 PySide2 PySide6 eventlet gevent gi wx";
@@ -91,10 +90,9 @@ impl Imports<'_> {
     pub(super) fn bundler_of(&self, package: &str) -> Option<String> {
         const TOOLS: &str =
             "PyInstaller cx_Freeze nuitka pigar pipreqs py2app py2exe pyinstaller pyodide stickytape";
-        let repository = self.repository;
-        let in_python = repository.trees().iter().map(|tree| (tree.path.as_str(), tree.source.as_str()));
-        let mut texts = repository.other_files().chain(repository.documents()).chain(in_python);
-        let (path, _) = texts.find(|(path, text)| path.ends_with(".spec") || has_any_word(text, TOOLS))?;
+        let mut specs = self.repository.other_files().map(|(path, _)| path);
+        let path =
+            specs.find(|path| path.ends_with(".spec")).or_else(|| self.repository.file_that_names(TOOLS))?;
         Some(format!("{path} names a tool that ships `{package}` only if it is imported"))
     }
 

@@ -31,7 +31,8 @@ pub fn find(path: &str, import: &Import, repository: &Repository) -> Option<Stri
         // A notebook's `%run` and `%load` hand on all of a module's names.
         let may_load_it = ["import", "%run", "%load"].iter().any(|word| text.contains(word));
         is_named_in(text, "__main__", name)
-            || has_both && (!is_of_no_use(import) || may_load_it || is_named_in(text, module, name))
+            || is_named_in(text, module, name)
+            || has_both && (!is_of_no_use(import) || may_load_it)
     };
     if let Some((other, _)) = repository.other_files().find(|(_, text)| names_it(text)) {
         return Some(other.to_owned());
@@ -115,8 +116,10 @@ fn takes(tree: &Tree, path: &str, removed: &Import, aliases: &[&str]) -> bool {
                     || outer.calls(&["typing.TypeVar", "typing.ForwardRef"])
             });
             let is_a_forward_reference = is_in_an_alias && has_word(text, name);
-            is_a_forward_reference
-                && (name.starts_with(char::is_uppercase) || text.contains(&format!("{name}.")))
+            let is_for_any_script = text.contains("from __main__ import");
+            is_for_any_script
+                || is_a_forward_reference
+                    && (name.starts_with(char::is_uppercase) || text.contains(&format!("{name}.")))
                 || aliases.iter().any(|alias| is_named_in(text, alias, name))
         }
         _ => false,
@@ -133,26 +136,30 @@ fn is_named_in(text: &str, module: &str, name: &str) -> bool {
     };
     let is_imported =
         has(&format!("{module} import")) || has(&format!("import {module}")) || has(&format!("{module} as"));
-    has(&format!("{module}.{name}")) || has(&format!("{module}:{name}")) || is_imported && has(name)
+    has(&format!("{module}.{name}"))
+        || has(&format!("{module}:{name}"))
+        || is_imported && has(name)
+        || text.contains(&format!("from {module} import *"))
 }
 
 /// Whether a module can find its own names without spelling them.
 pub fn reads_own_namespace(tree: &Tree) -> bool {
-    tree.root().walk().filter(|node| node.kind() == "identifier").any(|node| match node.text() {
-        "globals" | "eval" | "exec" | "__main__" | "doctest" | "timeit" => true,
-        "vars" | "locals" | "dir" => {
-            let arguments = node.parent().and_then(|call| call.field("arguments"));
-            node.function().is_none() && arguments.is_some_and(|list| list.operands().is_empty())
-        }
-        // `sys.modules[__name__]`, `import_module(__name__)`, `app.config.from_object(__name__)`
-        "__name__" if node.is_variable() => {
-            let call = node.ancestors().nth(2).and_then(|call| call.field("function"));
-            let callee = call.map_or("", |callee| callee.field("attribute").unwrap_or(callee).text());
-            let is_only_a_name =
-                has_word("getLogger get_logger setup_logger Flask Quart Blueprint Dash print", callee);
-            node.parent_kind() == "subscript" || node.parent_kind() == "argument_list" && !is_only_a_name
-        }
-        "getmodule" | "Fire" => true,
-        _ => false,
-    })
+    tree.source.contains("PYTHONINSPECT")
+        || tree.root().walk().filter(|node| node.kind() == "identifier").any(|node| match node.text() {
+            "globals" | "eval" | "exec" | "__main__" | "doctest" | "timeit" => true,
+            "vars" | "locals" | "dir" => {
+                let arguments = node.parent().and_then(|call| call.field("arguments"));
+                node.function().is_none() && arguments.is_some_and(|list| list.operands().is_empty())
+            }
+            // `sys.modules[__name__]`, `import_module(__name__)`, `app.config.from_object(__name__)`
+            "__name__" if node.is_variable() => {
+                let call = node.ancestors().nth(2).and_then(|call| call.field("function"));
+                let callee = call.map_or("", |callee| callee.field("attribute").unwrap_or(callee).text());
+                let is_only_a_name =
+                    has_word("getLogger get_logger setup_logger Flask Quart Blueprint Dash print", callee);
+                node.parent_kind() == "subscript" || node.parent_kind() == "argument_list" && !is_only_a_name
+            }
+            "getmodule" | "Fire" => true,
+            _ => false,
+        })
 }

@@ -1,6 +1,5 @@
 //! Comments that are meant for a program: a script's header, a notebook's cells, the help beside a field, and marks.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -37,7 +36,7 @@ fn changed_setting(Setting { old, new, .. }: Setting) -> Option<&'static str> {
     } else if remarks_on_fields(old) != remarks_on_fields(new) {
         Some("the comment beside a class's field changes, and may be shown as its help")
     } else if loses_the_guard_of_an_import(old, new) {
-        Some("a `noqa` on an import goes, and it may keep another tool from removing that import")
+        Some("a `noqa` on an import goes, and it may keep another tool from removing or moving that import")
     } else if moves_a_mark(old, new) {
         Some("a comment leaves the code beside it, and a tool may read it there")
     } else {
@@ -64,15 +63,22 @@ fn user_of_a_lost_noqa(Setting { old, new, repository, .. }: Setting<'_>) -> Opt
     files.find(is_for_one).map(|(path, _)| path)
 }
 
-/// Any tool may have a mark such as `# codespell:ignore`, which counts only on its own line.
+/// Any comment beside code may be a tool's mark, and one such as `# codespell:ignore` counts only on its own line.
 fn moves_a_mark(old: &Tree, new: &Tree) -> bool {
-    static MARK: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^[a-z][\w-]*\s*:|^[\w-]*(-|:)\S+$").expect("a valid pattern"));
-    let kept: HashSet<&str> = new.source.lines().map(str::trim).collect();
+    static MARK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^no[a-z]+\d|^[a-z][\w-]*\s*:|^[\w-]*(-|:)\S+$").expect("a valid pattern")
+    });
     let lines: Vec<&str> = old.source.lines().map(str::trim).collect();
+    let new_lines: Vec<&str> = new.source.lines().map(str::trim).collect();
+    let mut beside_code = comments::read(&new.source);
+    beside_code.retain(|comment| !new_lines[comment.line as usize - 1].starts_with('#'));
     comments::read(&old.source).iter().any(|comment| {
         let line = lines[comment.line as usize - 1];
-        MARK.is_match(&comment.explanation) && !line.starts_with('#') && !kept.contains(line)
+        let is_still_beside_code =
+            || beside_code.iter().any(|other| other.explanation == comment.explanation);
+        let is_touched =
+            !comment.explanation.is_empty() && !line.starts_with('#') && !new_lines.contains(&line);
+        is_touched && (MARK.is_match(&comment.explanation) || !is_still_beside_code())
     })
 }
 
@@ -82,8 +88,7 @@ fn starts_a_cell(line: &str) -> bool {
 
 fn loses_the_guard_of_an_import(old: &Tree, new: &Tree) -> bool {
     let imports = |tree: &Tree, with_a_guard: bool| -> Vec<u64> {
-        let is_a_guard =
-            |directive: &Directive| ["noqa", "noqa: f401"].contains(&directive.text.to_lowercase().as_str());
+        let is_a_guard = |directive: &Directive| directive.text.to_lowercase().starts_with("noqa");
         let comments =
             comments::read(&tree.source).into_iter().filter(|it| it.directives.iter().any(is_a_guard));
         let guarded: Vec<u32> = comments.map(|comment| comment.line).collect();

@@ -16,7 +16,13 @@ pub fn read_docstring(setting: Setting) -> Option<Remark> {
         let before = old.get(&name).filter(|before| **before != new[&name])?;
         let has_examples = before.iter().flatten().any(|text| text.contains(">>>"));
         let examples = has_examples.then(|| "its examples may be run".to_owned());
-        let reader = examples.or_else(|| setting.repository.observer(&DEFINITIONS))?;
+        let first_line =
+            |texts: &[Option<String>]| Some(texts[0].as_ref()?.trim().lines().next()?.to_owned());
+        let is_the_summary = owner.kind() == "module"
+            && first_line(before).is_some()
+            && first_line(before) != first_line(&new[&name]);
+        let summary = || is_the_summary.then(|| "a build tool may publish its first line".to_owned());
+        let reader = examples.or_else(summary).or_else(|| setting.repository.observer(&DEFINITIONS))?;
         Some(Remark { line: owner.line(), description: format!("a docstring changes, and {reader}") })
     })
 }

@@ -69,7 +69,9 @@ pub fn reads_a_file(node: Node) -> bool {
     match node.text() {
         "open" | "system" if is_a_namesake() => false,
         "open" => !modes.any(|mode| ["w", "wb", "a", "ab", "x"].contains(&mode.as_str())),
-        name => has_word("filecmp fileinput get_data getsize read_bytes read_text subprocess system", name),
+        name => {
+            has_word("filecmp fileinput get_data getsize popen read_bytes read_text subprocess system", name)
+        }
     }
 }
 

@@ -70,6 +70,7 @@ fn is_a_reader(path: &str, text: &str, setting: Setting) -> bool {
         let is_reader = |(at, naming)| match naming {
             _ if is_handed_to_a_script(line, at) => true,
             Naming::Exact if !is_settings && !is_copied => !is_only_run(line, at),
+            Naming::Exact if is_settings && is_in_a_task(line, at) && !is_only_run(line, at) => true,
             Naming::Exact => has_tool || reads_a_list || finds_a_new_version,
             Naming::Pattern if has_tool || reads_a_list => true,
             Naming::Pattern => {
@@ -88,6 +89,13 @@ fn is_an_argument(line: &str, at: usize) -> bool {
     static COMMAND: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"\w[ (]["' ]*[\w./*-]*$"#).expect("a valid pattern"));
     line[at..].starts_with('*') && COMMAND.is_match(&line[..at])
+}
+
+/// Whether a command in a setting's text gets the file, as in `backup = ". ./places.py"`.
+fn is_in_a_task(line: &str, at: usize) -> bool {
+    static TASK: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^[^"']*["'][^"']*[^\s,"'] +[\w./-]*$"#).expect("a valid pattern"));
+    TASK.is_match(&line[..at])
 }
 
 fn is_handed_to_a_script(line: &str, at: usize) -> bool {
@@ -139,7 +147,12 @@ fn is_a_list(path: &str, text: &str, setting: Setting) -> bool {
                 line[..at].split([' ', '\t', '`']).flat_map(|word| word.split("$(")).any(is_a_tool)
                     && !is_only_run(line, at)
                     && !only_finds_the_version(line, setting);
-            is_included || is_piped || scripts::has_a_digest(line) || is_handed_to_a_script(line, at)
+            let is_the_input = line[..at].trim_end_matches(|letter| letter != ' ').ends_with(" < ");
+            is_included
+                || is_piped
+                || is_the_input
+                || scripts::has_a_digest(line)
+                || is_handed_to_a_script(line, at)
         };
         is_entry && !is_written_by_a_build || scripts::places(line, file).into_iter().any(is_read)
     })

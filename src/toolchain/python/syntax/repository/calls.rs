@@ -128,7 +128,7 @@ impl Repository<'_> {
         values.nth(position).map_or(Argument::Omitted, Argument::Given)
     }
 
-    /// Whether this code mentions the function, or a function of the product that leads to it.
+    /// Whether this code mentions the function, or a function or a callback that may lead to it.
     pub fn may_reach(&self, code: &[Node], function: Node) -> bool {
         let mut leading = names_of(function);
         let mut done = 0;
@@ -141,9 +141,17 @@ impl Repository<'_> {
             }
             done += 1;
         }
-        code.iter()
-            .flat_map(Node::walk)
-            .any(|part| part.kind() == "identifier" && leading.contains(&part.text()))
+        let mut mentions = leading.iter().flat_map(|name| self.product_mentions(name));
+        let is_passed_on =
+            mentions.any(|name| name.is_value() && name.whole_reference().role() != "function");
+        let is_a_callback = |name: Node| {
+            is_passed_on
+                && name.role() == "function"
+                && name.lookup(name.text()).iter().any(Node::is_parameter)
+        };
+        code.iter().flat_map(Node::walk).any(|part| {
+            part.kind() == "identifier" && (leading.contains(&part.text()) || is_a_callback(part))
+        })
     }
 
     /// The product's handlers that an error at this place may reach: `except` clauses and calls of `suppress`.

@@ -177,7 +177,7 @@ impl Repository<'_> {
 }
 
 /// Whether reading this name cannot raise `NameError`.
-fn is_surely_bound(name: Node) -> bool {
+pub fn is_surely_bound(name: Node) -> bool {
     if !name.is_variable() || name.is_bound_here() {
         return true;
     }

@@ -51,8 +51,9 @@ pub fn may_name_code(path: &str) -> bool {
 
 pub fn is_prose(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    let is_a_table_of_files =
-        name.ends_with(".csv") && ["checksum", "files", "manifest"].iter().any(|word| name.contains(word));
+    let lists_files = |word: &&str| name.replace("profiles", "").contains(word);
+    let is_a_table_of_files = name.ends_with(".csv")
+        && ["checksum", "digest", "files", "hashes", "manifest"].iter().any(lists_files);
     is_a_table_of_files
         || has_word("md rst txt lock", &ending(path)) && name != "CMakeLists.txt"
         || ["AUTHORS", "CHANGELOG", "CHANGES", "LICENSE", "PKG-INFO", "README"].contains(&name)
@@ -68,7 +69,8 @@ impl Index {
             LazyLock::new(|| Regex::new(r"\A#![^\n]*(python|uv run)").expect("a valid pattern"));
         static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| {
             let command = r"python[\d.)}]*\s+(-\w*c\b|-?\s*<<)|\|\s*python";
-            let import = r"^\s*from\s+[\w.]+\s+import\s|^\s*import [\w.]+( as \w+)?\s*$";
+            let import =
+                r"^\s*from\s+[\w.]+\s+import\s|^\s*import [\w.]+( as \w+)?(, *[\w.]+( as \w+)?)*\s*$";
             Regex::new(&format!("(?im){command}|{import}")).expect("a valid pattern")
         });
         let mut index = Self::default();

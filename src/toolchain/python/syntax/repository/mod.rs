@@ -16,7 +16,7 @@ mod reflection;
 mod types;
 
 pub use self::calls::Argument;
-pub use self::effects::Effect;
+pub use self::effects::{Effect, is_surely_bound};
 use self::index::Index;
 pub use self::index::may_name_code;
 pub use self::readers::is_never_evaluated;
@@ -24,6 +24,7 @@ pub use self::types::{Evidence, Types};
 use super::names::has_word;
 use super::target;
 use super::tree::{Node, Tree};
+use crate::toolchain::analysis::words::has_any_word;
 use crate::toolchain::syntax::Sources;
 
 pub struct Repository<'s> {
@@ -78,6 +79,13 @@ impl<'s> Repository<'s> {
             paths.filter_map(|path| Some((path.clone(), (self.sources.read)(path)?))).collect()
         };
         self.index().documents.get_or_init(read_all).iter().map(|(path, text)| (path.as_str(), text.as_str()))
+    }
+
+    /// The first file of any kind that has one of these words.
+    pub fn file_that_names(&self, names: &str) -> Option<&str> {
+        let in_python = self.trees().iter().map(|tree| (tree.path.as_str(), tree.source.as_str()));
+        let mut texts = self.other_files().chain(self.documents()).chain(in_python);
+        texts.find(|(_, text)| has_any_word(text, names)).map(|(path, _)| path)
     }
 
     pub fn product_nodes(&self) -> impl Iterator<Item = Node<'_>> {

@@ -3,6 +3,10 @@
 //!
 //! This file lists what is allowed, so a construct that nobody thought of makes a repository unusual.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::super::names::{Import, has_word, words};
 use super::super::tree::{Node, Tree};
 use super::{Repository, libraries, modules};
@@ -33,9 +37,26 @@ impl Repository<'_> {
                 return Some(format!("{path} has the name of a built-in"));
             }
             let in_tree = |tree| self.unusual_in(tree);
-            self.program_trees().find_map(in_tree).or_else(|| self.computed_write())
+            self.program_trees()
+                .find_map(in_tree)
+                .or_else(|| self.computed_write())
+                .or_else(|| self.document_with_a_package())
         };
         self.index().unusual.get_or_init(find).clone()
+    }
+
+    /// Its examples may hand that package's values to the product.
+    fn document_with_a_package(&self) -> Option<String> {
+        static IMPORT: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?m)^[\s>]*(?:from (\w+)[\w.]* import |import (\w+)[\w.]*(?: as \w+)?\s*(?:,|$))")
+                .expect("a valid pattern")
+        });
+        self.documents().find_map(|(path, text)| {
+            let mut imported = IMPORT.captures_iter(text).map(|found| found.extract::<1>().1[0]);
+            let package = imported
+                .find(|name| !libraries::is_standard(name) && !modules::is_own(name, path, self.sources))?;
+            Some(format!("{path} imports `{package}`"))
+        })
     }
 
     /// The same for the tests, which may also use their framework.
@@ -52,7 +73,7 @@ impl Repository<'_> {
                 .any(|tool| libraries::is_within(name, tool) || libraries::is_within(tool, name))
     }
 
-    fn unusual_in(&self, tree: &Tree) -> Option<String> {
+    pub fn unusual_in(&self, tree: &Tree) -> Option<String> {
         if let Some(import) = tree.imports().into_iter().find(|import| !self.is_plain_import(import)) {
             return Some(format!("{} imports `{}`", import.statement.place(), import.origin()));
         }

@@ -12,7 +12,8 @@ const BUILT_INS: &str = "eval exec compile globals dir help breakpoint";
 const NAMES: &str = "__builtins__ __closure__ __code__ __globals__ __import__ __loader__ __path__ __spec__ \
     __subclasses__ _current_frames _getframe ag_frame capture_locals cr_frame f_back f_builtins f_code f_globals \
     f_locals gi_frame import_module import_string meta_path path_hooks setprofile settrace tb_frame walk_stack \
-    walk_tb autodiscover_modules get_type_hints EntryPoint unsafe_load full_load UnsafeLoader FullLoader";
+    walk_tb autodiscover_modules get_type_hints EntryPoint unsafe_load full_load UnsafeLoader FullLoader \
+    post_mortem set_trace";
 const MODULES: &str = "__main__ bdb builtins cProfile cgitb code codeop dis gc imp importlib inspect linecache \
     marshal modulefinder pdb pkgutil profile pyclbr pydoc runpy symtable trace zipimport fire lazy_loader IPython \
     ptpython mock jsonpickle";
@@ -50,10 +51,25 @@ impl Repository<'_> {
                     return Some(format!("{} reaches names through `{name}`", mention.place()));
                 }
             }
+            if let Some(query) = self.unknown_query() {
+                return Some(format!("{} runs a query that may name any variable", query.place()));
+            }
             let mut signs = words(NAMES).chain(["inspect", "importlib", "globals"]);
             signs.find_map(|name| Some(format!("{} may use `{name}`", self.unparsed_with(name)?)))
         };
         self.index().reflection.get_or_init(find).clone()
+    }
+
+    /// These packages look a query's names up among those of their caller.
+    fn unknown_query(&self) -> Option<Node<'_>> {
+        self.imported().find(|(module, _)| ["duckdb", "pandas"].contains(module))?;
+        let mut methods = words("eval query sql").flat_map(|name| self.program_mentions(name));
+        methods.find(|method| {
+            let arguments = method.whole_reference().parent().and_then(|call| call.field("arguments"));
+            arguments
+                .and_then(|list| list.operands().first().copied())
+                .is_some_and(|query| !query.is_constant())
+        })
     }
 
     fn is_reflection(&self, mention: Node, name: &str) -> bool {

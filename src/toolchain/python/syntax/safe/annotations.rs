@@ -269,14 +269,3 @@ pub(super) fn makes_no_field(fit: &Fit) -> bool {
         |(union, _): (Union, Reading)| union.iter().all(|member| member.starts_with("typing.ClassVar"));
     hint.scope().kind() != "class_definition" || Reading::of(hint).is_some_and(is_class_variable)
 }
-
-/// Captures the new hint as `_T`.
-pub(super) fn annotated_parameter<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<Captures<'t>> {
-    let (&[old], &[new]) = (old, new) else { return None };
-    let hint = new.field("type").filter(|_| new.parent_kind() == "parameters")?;
-    let rest = new.operands().into_iter().filter(|part| *part != hint).map(|part| part.shape());
-    let before = if old.kind() == "default_parameter" { old.operands() } else { vec![old] };
-    let mut captures = Captures::default();
-    captures.add("_T", &[hint]);
-    rest.eq(before.iter().map(Node::shape)).then_some(captures)
-}

@@ -47,7 +47,6 @@ pub(super) const RULES: &[Rule] = &[
         matched_by(annotations::same_generic).needs(&[Python(9),  OnlyInHints(NEW)]),
     ]},
     Rule { name: "added-annotation", reason: "nothing reads the hint", forms: &[
-        matched_by(annotations::annotated_parameter).needs(&[Python(0), Evaluates("_T"), HintUnread("_T")]),
         matched_by(annotations::more_exact).needs(&[Evaluates(NEW), HintUnread(NEW)]),
         form("def _N(_PARAMETERS): _BODY", "def _N(_PARAMETERS) -> _T: _BODY")
             .needs(&[Python(0), Evaluates("_T"), HintUnread("_T")]),

@@ -12,7 +12,7 @@ pub(super) fn same_exceptions<'t>(old: &[Node<'t>], new: &[Node<'t>]) -> Option<
         let types = if node.kind() == "tuple" { node.operands() } else { vec![node] };
         types
             .into_iter()
-            .map(|one| shapes::modern_name(one).unwrap_or_else(|| one.text().to_owned()))
+            .map(|one| shapes::modern_name(one).unwrap_or_else(|| format!("<own>{}", one.text())))
             .collect()
     };
     one_for_one(old, new, |old, new| {

@@ -2,7 +2,7 @@
 
 use super::super::names::{has_word, words};
 use super::super::repository::observers::{FRAMES, Observer, SPECIAL_METHODS};
-use super::super::repository::{Effect, Evidence, Repository, Types, libraries};
+use super::super::repository::{Effect, Evidence, Repository, Types, is_surely_bound, libraries};
 use super::super::tree::Node;
 use super::{Fit, Form, Reach, annotations, defaults, handlers};
 
@@ -20,6 +20,8 @@ pub(super) enum Need {
 
     /// The repository has no such observer.
     Unobserved(&'static Observer),
+    /// No file names one of these tools or settings.
+    NoTool(&'static str),
     /// Nothing finds this variable by its name as the program runs.
     Unnamed(&'static str),
     /// Nothing looks through the variables of the code around this one.
@@ -56,6 +58,8 @@ pub(super) enum Need {
     OutsideTry,
     /// The code cannot lead back to its own function, so one more frame at each step cannot fill the stack.
     NotRecursive,
+    /// The function has no return hint but `None`.
+    NoValuePromised,
     /// No code walks the names that `import *` gave a module.
     NoWalkedStar,
     /// The code that this handler guards raises nothing but an `Exception`, and the handler cleans nothing up.
@@ -70,16 +74,23 @@ pub(super) fn first_unmet(form: &Form, fit: &Fit) -> Option<String> {
     let unusual = || {
         let in_tests =
             || repository.unusual_in_tests().filter(|_| repository.is_test_code(&fit.setting.new.path));
-        (form.reach == Reach::Plain).then(|| repository.observer(&SPECIAL_METHODS).or_else(in_tests))?
+        // A build script does not count as part of the product, but its own values do reach it.
+        let in_this_file = || repository.unusual_in(fit.setting.new);
+        (form.reach == Reach::Plain)
+            .then(|| repository.observer(&SPECIAL_METHODS).or_else(in_tests).or_else(in_this_file))?
     };
     let unmet = form.needs.iter().find_map(|need| unmet(need, fit));
-    unmet.or_else(|| replaced_name(fit)).or_else(unusual).or_else(|| reader_of_code(fit))
+    unmet
+        .or_else(|| unloaded_name(fit))
+        .or_else(|| replaced_name(fit))
+        .or_else(unusual)
+        .or_else(|| reader_of_code(fit))
 }
 
 /// These compile a function again, each in a Python of its own, or take its bytecode apart.
 fn reader_of_code(fit: &Fit) -> Option<String> {
     const READERS: &str = "autograph co_cellvars co_code co_consts co_freevars co_names co_varnames cython dis \
-        getclosurevars jit myhdl njit numba pony pythran taichi triton";
+        getclosurevars jit myhdl njit numba pony pscript pythran taichi triton";
     let mut mentions = words(READERS).flat_map(|name| fit.setting.repository.program_mentions(name));
     let sign = mentions.find(|mention| !mention.is_variable())?;
     Some(format!("{} uses {sign}, which may go by the spelling of the code", sign.place()))
@@ -101,6 +112,9 @@ fn unmet(need: &Need, fit: &Fit) -> Option<String> {
         }),
 
         Need::Unobserved(observer) => repository.observer(observer),
+        Need::NoTool(names) => {
+            Some(format!("{} names a tool that may notice", repository.file_that_names(names)?))
+        }
         Need::Unnamed(name) => first(name, &|variable| {
             listed_at_run_time(fit, variable).or_else(|| named_in_a_text(fit, variable))
         }),
@@ -164,6 +178,10 @@ fn unmet(need: &Need, fit: &Fit) -> Option<String> {
             let function = fit.old[0].function()?.field("name")?;
             let why = || format!("{function} may call itself, and would fill the stack sooner");
             repository.may_reach(fit.old, function.parent()?).then(why)
+        }
+        Need::NoValuePromised => {
+            let hint = fit.old[0].function()?.field("return_type").filter(|hint| hint.text() != "None")?;
+            Some(format!("a type checker wants a value from a function that returns {hint}"))
         }
         Need::NoWalkedStar => {
             let star = repository.product_nodes().find(|node| node.kind() == "wildcard_import")?;
@@ -292,6 +310,22 @@ fn use_outside_hints(fit: &Fit, part: Node) -> Option<String> {
     };
     let user = fit.setting.repository.product_mentions(alias.text()).find(|mention| !is_harmless(mention))?;
     Some(format!("{} uses {alias} as a value", user.place()))
+}
+
+/// An import under `if TYPE_CHECKING` or in the `__main__` block gives a name that may not be there.
+fn unloaded_name(fit: &Fit) -> Option<String> {
+    let was_used = |name: Node| {
+        fit.old.iter().flat_map(Node::walk).any(|old| old.is_variable() && old.text() == name.text())
+    };
+    let is_unloaded = |name: &Node| {
+        name.is_variable()
+            && !name.ancestors().any(|outer| outer.kind() == "type")
+            && name.lookup(name.text()).iter().any(|binding| binding.import().is_some())
+            && !was_used(*name)
+            && !is_surely_bound(*name)
+    };
+    let name = fit.new.iter().flat_map(Node::walk).find(is_unloaded)?;
+    Some(format!("the import of {name} may not have run by then"))
 }
 
 /// Every form takes `list`, `open` or `functools.cache` for Python's own.

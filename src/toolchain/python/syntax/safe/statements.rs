@@ -7,6 +7,9 @@ use super::{Rule, branches, form, handlers, matched_by, shapes, variables};
 
 const BOOLEAN: &[Need] = &[Is("_A", Types::BOOL)];
 const IMMUTABLE: &[Need] = &[Is("_X", Types::SCALAR.or(Types::TUPLE))];
+/// Some tools lay a manual out in the order of `__all__`.
+const EXPORTS: &[Need] =
+    &[Unobserved(&EXPORT_ORDER), NoWalkedStar, NoTool("bysource members_order pdoc pdoc3")];
 /// `suppress` evaluates its arguments first.
 const SUPPRESSES: &[Need] = &[Python(4), Inert("_TYPES"), Class("_TYPES")];
 
@@ -76,7 +79,7 @@ pub(super) const RULES: &[Rule] = &[
     Rule { name: "same-return", reason: "the same value is returned", forms: &[
         form("_X = _V\nreturn _X", "return _V").when(|fit| variables::is_local_with_mentions(fit.get("_X"), 2))
             .needs(&[Unnamed("_X")]),
-        form("return None", "return").exact(),
+        form("return None", "return").needs(&[NoValuePromised]).exact(),
         form("return", "return None").exact(),
     ]},
     Rule { name: "renamed-variable", reason: "it is local, and neither name means anything else there", forms: &[
@@ -106,8 +109,8 @@ pub(super) const RULES: &[Rule] = &[
         form("class _N(): _BODY", "class _N: _BODY").exact(),
     ]},
     Rule { name: "sorted-names", reason: "the list holds the same names, and nothing reads its order", forms: &[
-        form("_N = _A", "_N = _B").when(shapes::reorders_exports).needs(&[Unobserved(&EXPORT_ORDER), NoWalkedStar]).anywhere(),
-        form("_N: _T = _A", "_N: _T = _B").when(shapes::reorders_exports).needs(&[Unobserved(&EXPORT_ORDER), NoWalkedStar]).anywhere(),
+        form("_N = _A", "_N = _B").when(shapes::reorders_exports).needs(EXPORTS).anywhere(),
+        form("_N: _T = _A", "_N: _T = _B").when(shapes::reorders_exports).needs(EXPORTS).anywhere(),
         form("_N = _A", "_N = _B").when(shapes::reorders_slots).needs(&[Unobserved(&RESOURCES)]),
         form("_N: _T = _A", "_N: _T = _B").when(shapes::reorders_slots).needs(&[Unobserved(&RESOURCES)]),
     ]},
