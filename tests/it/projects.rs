@@ -59,9 +59,9 @@ fn a_repository_of_two_projects_is_tended_with_no_setting() {
 
 #[test]
 fn a_change_that_breaks_a_project_which_installs_a_copy_of_it_is_rejected() {
-    // Only the other project's test can tell that the comment is read.
-    let test_shop = "import inspect\n\nimport shop\n\n\ndef test_source():\n    \
-                     assert 'doubled' not in inspect.getsource(shop.fees)\n";
+    // Only the other project's test can tell that a line moved.
+    let test_shop =
+        "import shop\n\n\ndef test_source():\n    assert shop.fees.flat.__code__.co_firstlineno == 1\n";
     let repo = repo_of(&[
         ("lib/pyproject.toml", PACKAGE),
         ("lib/fees.py", FEES),
@@ -71,7 +71,8 @@ fn a_change_that_breaks_a_project_which_installs_a_copy_of_it_is_rejected() {
         ("shop/test_shop.py", test_shop),
     ]);
     let greenkeep = Greenkeep::new();
-    let patch = greenkeep.write("fix.patch", &repo.patch(&[("lib/fees.py", "* 2", "* 2  # doubled")]));
+    let patch =
+        greenkeep.write("fix.patch", &repo.patch(&[("lib/fees.py", "def flat", "# Doubled.\ndef flat")]));
     let ran = greenkeep.run(&["gate", repo.path(), "--patch", patch.to_str().unwrap()]).exits(3);
     ran.says("reject").says("in shop/, shop/test_shop.py::test_source fails");
 }

@@ -55,16 +55,16 @@ fn slow_neither_an_xfail_nor_a_file_that_the_settings_name_covers_anything() {
 
 #[test]
 fn a_test_that_is_set_aside_must_not_fail_in_a_new_way() {
-    let test_source = "import inspect\n\nimport fees\n\n\ndef test_size():\n    \
-                       size = len(inspect.getsource(fees))\n    assert size == 0\n";
+    let test_source = "import fees\n\n\ndef test_line():\n    line = fees.flat.__code__.co_firstlineno\n    assert line == 0\n";
     let repo = Repo::python()
         .file("fees.py", FEES)
         .file("test_fees.py", TEST_FLAT)
-        .file("test_size.py", test_source);
+        .file("test_line.py", test_source);
     let greenkeep = Greenkeep::new();
-    let patch = greenkeep.write("fix.patch", &repo.patch(&[("fees.py", "return 4", "return 4  # euros")]));
+    let patch =
+        greenkeep.write("fix.patch", &repo.patch(&[("fees.py", "def flat", "# In euros.\ndef flat")]));
     let ran = greenkeep.run(&["gate", repo.path(), "--patch", patch.to_str().unwrap()]).exits(3);
-    ran.says("test_size.py::test_size fails in a new way: assert 61 == 0").says("verdict: draft");
+    ran.says("test_line.py::test_line fails in a new way: assert 2 == 0").says("verdict: draft");
 }
 
 #[test]
