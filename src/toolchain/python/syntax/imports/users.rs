@@ -144,22 +144,24 @@ fn is_named_in(text: &str, module: &str, name: &str) -> bool {
 
 /// Whether a module can find its own names without spelling them.
 pub fn reads_own_namespace(tree: &Tree) -> bool {
-    tree.source.contains("PYTHONINSPECT")
-        || tree.root().walk().filter(|node| node.kind() == "identifier").any(|node| match node.text() {
-            "globals" | "eval" | "exec" | "__main__" | "doctest" | "timeit" => true,
-            "vars" | "locals" | "dir" => {
-                let arguments = node.parent().and_then(|call| call.field("arguments"));
-                node.function().is_none() && arguments.is_some_and(|list| list.operands().is_empty())
-            }
-            // `sys.modules[__name__]`, `import_module(__name__)`, `app.config.from_object(__name__)`
-            "__name__" if node.is_variable() => {
-                let call = node.ancestors().nth(2).and_then(|call| call.field("function"));
-                let callee = call.map_or("", |callee| callee.field("attribute").unwrap_or(callee).text());
-                let is_only_a_name =
-                    has_word("getLogger get_logger setup_logger Flask Quart Blueprint Dash print", callee);
-                node.parent_kind() == "subscript" || node.parent_kind() == "argument_list" && !is_only_a_name
-            }
-            "getmodule" | "Fire" => true,
-            _ => false,
-        })
+    if tree.source.contains("PYTHONINSPECT") {
+        return true;
+    }
+    tree.root().walk().filter(|node| node.kind() == "identifier").any(|node| match node.text() {
+        "globals" | "eval" | "exec" | "__main__" | "doctest" | "timeit" => true,
+        "vars" | "locals" | "dir" => {
+            let arguments = node.parent().and_then(|call| call.field("arguments"));
+            node.function().is_none() && arguments.is_some_and(|list| list.operands().is_empty())
+        }
+        // `sys.modules[__name__]`, `import_module(__name__)`, `app.config.from_object(__name__)`
+        "__name__" if node.is_variable() => {
+            let call = node.ancestors().nth(2).and_then(|call| call.field("function"));
+            let callee = call.map_or("", |callee| callee.field("attribute").unwrap_or(callee).text());
+            let is_only_a_name =
+                has_word("getLogger get_logger setup_logger Flask Quart Blueprint Dash print", callee);
+            node.parent_kind() == "subscript" || node.parent_kind() == "argument_list" && !is_only_a_name
+        }
+        "getmodule" | "Fire" => true,
+        _ => false,
+    })
 }

@@ -3,6 +3,7 @@
 
 mod comments;
 mod docstrings;
+mod marks;
 mod paths;
 mod quotations;
 mod runners;
@@ -20,7 +21,7 @@ use crate::toolchain::syntax::Remark;
 
 pub fn refusal(setting: Setting) -> Option<Remark> {
     let remark = |description| Remark { line: 1, description };
-    if let Some(why) = comments::refusal(setting) {
+    if let Some(why) = comments::refusal(setting).map(str::to_owned).or_else(|| marks::refusal(setting)) {
         return Some(remark(why));
     }
     if is_a_sample(&setting.new.path) {
