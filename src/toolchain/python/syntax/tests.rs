@@ -172,7 +172,7 @@ fn removing_an_import_must_not_take_anything_from_anyone() {
         ("pyproject.toml", "km = 'app:to_km'\n"),
         ("bin/job", "from app import x, to_km\n"),
     ] {
-        assert_eq!(removal(user), format!("{} takes `to_km` from this module", user.0));
+        assert_eq!(removal(user), format!("{} may take `to_km` from this module", user.0));
     }
 }
 

@@ -54,7 +54,7 @@ impl Imports<'_> {
             return Some(format!("the module looks its names up as it runs, and may need `{name}`"));
         }
         if let Some(user) = users::find(self.path, import, repository) {
-            return Some(format!("{user} takes `{name}` from this module"));
+            return Some(format!("{user} may take `{name}` from this module"));
         }
         if let Some(formula) = self.formula_with(name).filter(|_| !is_test_file) {
             return Some(format!("{formula} has a text that calls `{name}`, and it may be evaluated here"));
