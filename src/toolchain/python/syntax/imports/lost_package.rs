@@ -74,6 +74,10 @@ impl Imports<'_> {
         let repository = self.repository;
         let try_import = repository.sources.try_import;
         let mut found = try_import(trial)?;
+        let is_held_already = found.extra_of.is_some() || !found.effects.is_empty();
+        if is_held_already || trial.elsewhere.is_empty() {
+            return Ok(found);
+        }
         let alone = try_import(&ImportTrial { elsewhere: Vec::new(), ..trial.clone() })?;
         found.submodules.extend(alone.submodules);
         let is_loaded_by_others = repository.is_test_code(self.path)
