@@ -132,11 +132,10 @@ impl<'a> Repository<'a> {
     pub fn product(&self) -> &'a [(String, String)] {
         self.index.product.get_or_init(|| {
             let code = self.files(|name| {
+                let ending = name.rsplit('.').next().unwrap_or_default();
                 let holds_code = Dialect::of(name).is_some()
-                    || has_word(
-                        &format!("astro svelte vue {PAGES}"),
-                        name.rsplit('.').next().unwrap_or_default(),
-                    );
+                    || has_word("astro svelte vue", ending)
+                    || has_word(PAGES, ending);
                 holds_code && !name.starts_with('.') && !name.contains(".config.")
             });
             // An example or a site that loads the product gives it values too.

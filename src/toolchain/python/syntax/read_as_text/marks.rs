@@ -59,10 +59,8 @@ fn user_of_a_lost_noqa(Setting { old, new, repository, .. }: Setting<'_>) -> Opt
         let line = line.split('#').next().unwrap_or_default();
         has_any_word(&line.replace("flake8-", "").replace("lint.py", ""), OTHER_LINTERS)
     };
-    let tasks = repository.trees().iter().map(|tree| (tree.path.as_str(), tree.source.as_str()));
-    let mut files = repository.other_files().chain(repository.documents()).chain(tasks);
     let is_for_one = |(path, text): &(&str, &str)| names_one(path) || text.lines().any(names_one);
-    files.find(is_for_one).map(|(path, _)| path)
+    repository.texts().find(is_for_one).map(|(path, _)| path)
 }
 
 /// Any comment beside code may be a tool's mark, and one such as `# codespell:ignore` counts only on its own line.

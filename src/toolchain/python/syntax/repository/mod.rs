@@ -81,11 +81,15 @@ impl<'s> Repository<'s> {
         self.index().documents.get_or_init(read_all).iter().map(|(path, text)| (path.as_str(), text.as_str()))
     }
 
-    /// The first file of any kind that has one of these words.
-    pub fn file_that_names(&self, names: &str) -> Option<&str> {
+    /// The path and text of every file, of any kind.
+    pub fn texts(&self) -> impl Iterator<Item = (&str, &str)> {
         let in_python = self.trees().iter().map(|tree| (tree.path.as_str(), tree.source.as_str()));
-        let mut texts = self.other_files().chain(self.documents()).chain(in_python);
-        texts.find(|(_, text)| has_any_word(text, names)).map(|(path, _)| path)
+        self.other_files().chain(self.documents()).chain(in_python)
+    }
+
+    /// The first file that has one of these words.
+    pub fn file_that_names(&self, names: &str) -> Option<&str> {
+        self.texts().find(|(_, text)| has_any_word(text, names)).map(|(path, _)| path)
     }
 
     pub fn product_nodes(&self) -> impl Iterator<Item = Node<'_>> {
